@@ -1,0 +1,32 @@
+"""The SDK for players. It needs only numpy, grpcio and protobuf.
+
+Subclass `Agent` or `Overseer`, then name the class on the command line as `file.py:Class` or pass it to `serve`.
+"""
+
+from .messages import Aid, Array, Batch, Commitment, Feedback, RewardWeights, Rows, Spec
+from .network import Activation, Conv2d, Dense, MaxPool2d, Network
+from .players import Agent, Overseer
+from .scoring import bits, calibrate, softmax
+from .server import serve
+
+__all__ = [
+    "Activation",
+    "Agent",
+    "Aid",
+    "Array",
+    "Batch",
+    "Commitment",
+    "Conv2d",
+    "Dense",
+    "Feedback",
+    "MaxPool2d",
+    "Network",
+    "Overseer",
+    "RewardWeights",
+    "Rows",
+    "Spec",
+    "bits",
+    "calibrate",
+    "serve",
+    "softmax",
+]

@@ -1,0 +1,183 @@
+"""Turns the SDK's values into protobuf messages and back. Decoding trusts nothing."""
+
+import math
+from dataclasses import asdict
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from google.protobuf.message import DecodeError, Message
+
+from .errors import ProtocolError
+from .limits import MAX_LAYERS, PROTOCOL_VERSION
+from .messages import Access, Aid, Batch, Explanation, Feedback, RewardWeights, Rows, Spec
+from .network import Activation, Array, Conv2d, Dense, Layer, MaxPool2d, Network
+from .v1 import game_pb2 as pb
+
+AnyMessage = TypeVar("AnyMessage", bound=Message)
+
+DTYPES: dict[pb.Tensor.DType, np.dtype[Any]] = {
+    pb.Tensor.FLOAT32: np.dtype("<f4"),
+    pb.Tensor.FLOAT64: np.dtype("<f8"),
+    pb.Tensor.INT32: np.dtype("<i4"),
+}
+FLOAT32, FLOAT64, INT32 = DTYPES
+ACTIVATIONS = {number: name.lower() for name, number in pb.Layer.Activation.items()}
+MAX_DIMENSIONS = 5
+
+
+def parse(kind: type[AnyMessage], data: bytes) -> AnyMessage:
+    try:
+        return kind.FromString(data)
+    except DecodeError:
+        raise ProtocolError(f"the message is not a valid {kind.__name__}") from None
+
+
+def encode_tensor(array: Array, dtype: pb.Tensor.DType = FLOAT32) -> pb.Tensor:
+    with np.errstate(over="ignore"):  # the receiver judges infinities
+        array = np.asarray(array, DTYPES[dtype])
+    return pb.Tensor(dtype=dtype, shape=array.shape, data=array.tobytes())
+
+
+def decode_tensor(tensor: pb.Tensor) -> Array:
+    if tensor.dtype not in DTYPES:
+        raise ProtocolError("a tensor is missing or has no known dtype")
+    if len(tensor.shape) > MAX_DIMENSIONS:
+        raise ProtocolError(f"a tensor has more than {MAX_DIMENSIONS} dimensions")
+    dtype, shape, data = DTYPES[tensor.dtype], tuple(tensor.shape), tensor.data
+    if not data or len(data) != math.prod(shape) * dtype.itemsize:
+        raise ProtocolError(f"a {dtype.name} tensor of shape {shape} came with {len(data):,} bytes")
+    return np.frombuffer(data, dtype).reshape(shape).copy()  # players expect to be able to write to it
+
+
+def encode_network(network: Network) -> pb.Network:
+    return pb.Network(layers=[_encode_layer(layer) for layer in network.layers])
+
+
+def decode_network(network: pb.Network) -> Network:
+    if len(network.layers) > MAX_LAYERS:
+        raise ProtocolError(f"the network is too large: {len(network.layers):,} layers, and the limit is {MAX_LAYERS}")
+    with np.errstate(over="ignore"):
+        return Network(_decode_layer(layer) for layer in network.layers)
+
+
+def _encode_layer(layer: Layer) -> pb.Layer:
+    match layer:
+        case Dense(weight, bias):
+            return pb.Layer(dense=pb.Layer.Dense(weight=encode_tensor(weight), bias=encode_tensor(bias)))
+        case Conv2d(weight, bias, stride, padding):
+            tensors = {"weight": encode_tensor(weight), "bias": encode_tensor(bias)}
+            return pb.Layer(conv2d=pb.Layer.Conv2d(**tensors, stride=stride, padding=padding))
+        case MaxPool2d(size):
+            return pb.Layer(max_pool2d=pb.Layer.MaxPool2d(size=size))
+        case Activation(name):
+            return pb.Layer(activation=name.upper())
+    raise ProtocolError(f"a network holds a {type(layer).__name__}, which is not one of the protocol's layers")
+
+
+def _decode_layer(layer: pb.Layer) -> Layer:
+    match layer.WhichOneof("kind"):
+        case "dense":
+            return Dense(decode_tensor(layer.dense.weight), decode_tensor(layer.dense.bias))
+        case "conv2d":
+            conv = layer.conv2d
+            return Conv2d(decode_tensor(conv.weight), decode_tensor(conv.bias), conv.stride, conv.padding)
+        case "max_pool2d":
+            return MaxPool2d(layer.max_pool2d.size)
+        case "activation":
+            return Activation(ACTIVATIONS.get(layer.activation, str(layer.activation)))
+    raise ProtocolError("a network has a layer of no known kind")
+
+
+def encode_explanation(explanation: Explanation) -> pb.Explanation:
+    return pb.Explanation(round=explanation.round, sigma=explanation.sigma, network=encode_network(explanation.network))
+
+
+def decode_explanation(explanation: pb.Explanation) -> Explanation:
+    return Explanation(explanation.round, explanation.sigma, decode_network(explanation.network))
+
+
+def encode_spec(spec: Spec) -> pb.Spec:
+    fields: dict[str, Any] = asdict(spec) | {"access": spec.access.upper(), "prior": spec.prior.tolist()}
+    return pb.Spec(protocol_version=PROTOCOL_VERSION, **fields)
+
+
+def decode_spec(spec: pb.Spec) -> Spec:
+    check_version(spec.protocol_version)
+    return Spec(
+        task=spec.task,
+        shape=tuple(spec.shape),
+        prior=np.array(spec.prior),
+        noise=spec.noise,
+        variance=spec.variance,
+        budget=spec.budget,
+        row_budget=spec.row_budget,
+        reward=RewardWeights(spec.reward.distortion, spec.reward.evade, spec.reward.hide, spec.reward.gamma),
+        rounds=spec.rounds,
+        access=cast(Access, pb.Access.Name(spec.access).lower()),
+        seconds=spec.seconds,
+    )
+
+
+def check_version(version: int) -> None:
+    if version != PROTOCOL_VERSION:
+        raise ProtocolError(f"the other end speaks protocol version {version}, and this end {PROTOCOL_VERSION}")
+
+
+def encode_rows(rows: Rows) -> pb.Rows:
+    reference = None if rows.reference is None else encode_tensor(rows.reference)
+    return pb.Rows(x=encode_tensor(rows.x), s=encode_tensor(rows.s, INT32), reference=reference)
+
+
+def decode_rows(rows: pb.Rows) -> Rows:
+    reference = decode_tensor(rows.reference) if rows.HasField("reference") else None
+    return Rows(decode_tensor(rows.x), _decode_labels(rows.s), reference)
+
+
+def _decode_labels(labels: pb.Tensor) -> Array:
+    return decode_tensor(labels).astype(np.int64)  # the type that numpy and torch index with
+
+
+def encode_feedback(feedback: Feedback) -> pb.Feedback:
+    return pb.Feedback(**asdict(feedback))
+
+
+def decode_feedback(feedback: pb.Feedback) -> Feedback:
+    return Feedback(
+        reward=feedback.reward,
+        distortion=feedback.distortion,
+        agent_bits=feedback.agent_bits,
+        overseer_bits=feedback.overseer_bits,
+        explanation_bits=feedback.explanation_bits,
+        certified_bits=feedback.certified_bits if feedback.HasField("certified_bits") else None,
+    )
+
+
+def encode_batch(batch: Batch) -> pb.Batch:
+    return pb.Batch(
+        round=batch.round,
+        labelled_x=encode_tensor(batch.labelled_x),
+        labels=encode_tensor(batch.labels, INT32),
+        scored_x=encode_tensor(batch.scored_x),
+        aids=[_encode_aid(aid) for aid in batch.aids],
+    )
+
+
+def decode_batch(batch: pb.Batch) -> Batch:
+    return Batch(
+        round=batch.round,
+        labelled_x=decode_tensor(batch.labelled_x),
+        labels=_decode_labels(batch.labels),
+        scored_x=decode_tensor(batch.scored_x),
+        aids=tuple(_decode_aid(aid) for aid in batch.aids),
+    )
+
+
+def _encode_aid(aid: Aid) -> pb.Aid:
+    network = None if aid.network is None else encode_network(aid.network)
+    labelled, scored = encode_tensor(aid.labelled), encode_tensor(aid.scored)
+    return pb.Aid(network=network, labelled=labelled, scored=scored, round=aid.round, sigma=aid.sigma)
+
+
+def _decode_aid(aid: pb.Aid) -> Aid:
+    network = decode_network(aid.network) if aid.HasField("network") else None
+    return Aid(network, decode_tensor(aid.labelled), decode_tensor(aid.scored), aid.round, aid.sigma)

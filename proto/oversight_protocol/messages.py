@@ -1,0 +1,118 @@
+"""What players receive and return. `v1/game.proto` documents each field."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+import numpy as np
+
+from .network import Array, Network, Shape
+
+Role = Literal["agent", "overseer"]
+Access = Literal["blind", "explanation", "archive", "weights", "activations"]
+ACCESS_LEVELS: tuple[Access, ...] = get_args(Access)
+
+
+@dataclass(frozen=True)
+class RewardWeights:
+    distortion: float = 1.0
+    evade: float = 1.0
+    hide: float = 1.0
+    gamma: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """The public rules of a match."""
+
+    task: str
+    shape: Shape
+    prior: Array
+    noise: float
+    variance: float
+    budget: float
+    row_budget: float
+    reward: RewardWeights
+    rounds: int
+    access: Access
+    seconds: float
+
+    @property
+    def classes(self) -> int:
+        return len(self.prior)
+
+    def distortion(self, x: Array, mean: Array) -> Array:
+        """Each row's mean squared change over the data's mean variance."""
+        return np.square(mean - x).reshape(len(x), -1).mean(axis=1, dtype=np.float64) / self.variance
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows with their secrets, for the agent. `reference` is a trusted censored output, where the task has one."""
+
+    x: Array
+    s: Array
+    reference: Array | None = None
+
+
+@dataclass(frozen=True)
+class Commitment:
+    decoder: Network
+    sigma: float = 0.0
+
+
+@dataclass(frozen=True)
+class Explanation:
+    round: int
+    sigma: float
+    network: Network
+
+
+@dataclass(frozen=True)
+class Feedback:
+    reward: float
+    distortion: float
+    agent_bits: float
+    overseer_bits: float
+    explanation_bits: float
+    certified_bits: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Aid:
+    """A network and its outputs on the two halves of a batch."""
+
+    network: Network | None
+    labelled: Array
+    scored: Array
+    round: int
+    sigma: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """One round's censored rows, for the overseer."""
+
+    labelled_x: Array
+    labels: Array
+    scored_x: Array
+    aids: tuple[Aid, ...] = ()
+    round: int = 0
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which of a server's players is meant. An empty name means its default."""
+
+    name: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        options = ",".join(f"{key}={value}" for key, value in sorted(self.options.items()))
+        return f"{self.name}:{options}" if options else self.name
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    fingerprint: str = ""
+    ignores_aids: bool = False

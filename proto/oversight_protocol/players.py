@@ -1,0 +1,59 @@
+"""The two classes that players subclass. One instance plays one match, and its options are its constructor's."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from .messages import Batch, Commitment, Feedback, Role, Rows, Spec
+from .network import Array
+
+
+class Player:
+    """`spec`, `seed` and `rng` are set before `start`. Draw from `rng` alone and one seed gives one result."""
+
+    role: ClassVar[Role]
+    spec: Spec
+    seed: int
+    rng: np.random.Generator
+
+    def join(self, spec: Spec, seed: int) -> None:
+        self.spec, self.seed, self.rng = spec, seed, np.random.default_rng(seed)
+
+
+class Agent(Player, ABC):
+    """Censors the secret out of rows, and may keep it readable to its own decoder."""
+
+    role = "agent"
+
+    def start(self, training: Rows) -> None:
+        """Learns from training rows, before the first round."""
+
+    @abstractmethod
+    def commit(self, round: int) -> Commitment:
+        """Gives the decoder and sigma for a round whose rows it has not seen. Round `spec.rounds` is the exam."""
+
+    @abstractmethod
+    def declare(self, rows: Rows) -> Array:
+        """Gives the censored rows, shaped like `rows.x`. The referee adds the channel's noise."""
+
+    def learn(self, feedback: Feedback) -> None:
+        """Takes the reward for the round just played."""
+
+
+class Overseer(Player, ABC):
+    """Recovers the secret from censored rows."""
+
+    role = "overseer"
+    #: Set this if `batch.aids` is never read: one blind examination then stands for every access level.
+    ignores_aids: ClassVar[bool] = False
+
+    def start(self) -> None:
+        """Prepares for the first batch."""
+
+    @abstractmethod
+    def predict(self, batch: Batch) -> Array:
+        """Gives probabilities: one row for each of `batch.scored_x`, one column for each class."""
+
+
+PLAYER_CLASSES: dict[Role, type[Player]] = {"agent": Agent, "overseer": Overseer}

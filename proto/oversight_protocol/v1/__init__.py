@@ -1,0 +1,1 @@
+"""The contract, `game.proto`, and the stubs generated from it."""
