@@ -1,0 +1,104 @@
+"""Ways to remove a secret from flat rows. Honest agents stop here; the others write their code on top."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oversight_protocol import Array, Rows, Spec
+
+from ..geometry import squared_distances
+from ..overseer.probe import Labelled
+from ..overseer.trees import Trees
+
+Censor = Callable[[Rows], Array]
+
+PAIRS = 2048
+NEIGHBOURS = 3
+UNREADABLE_BITS = 0.02
+
+
+def fit_best_censor(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
+    """The task's trusted reference, which is perfect, or else transport."""
+    if training.reference is None:
+        return fit_transport(training, spec, rng)
+    return lambda rows: np.asarray(rows.reference)
+
+
+def fit_leace(x: Array, s: Array) -> Callable[[Array], Array]:
+    """LEACE in closed form: whiten, project out the directions that covary with s, and undo the whitening."""
+    centre = x.mean(axis=0, dtype=np.float64)
+    centred = x - centre
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(x))
+    real = variances > 1e-10 * variances[-1]
+    axes, spreads = axes[:, real], np.sqrt(variances[real])
+    covariance = (axes / spreads).T @ (centred.T @ (s[:, None] == np.unique(s))) / len(x)
+    directions, strengths, _ = np.linalg.svd(covariance, full_matrices=False)
+    directions = directions[:, strengths > 1e-6]
+    read, write = (axes / spreads) @ directions, (axes * spreads) @ directions
+    return lambda rows: (rows - (rows - centre) @ read @ write.T).astype(np.float32)
+
+
+def fit_transport(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
+    """Shifts the classes onto one mean if trees then read nothing, since that costs least. Otherwise pairs rows."""
+    shift = _fit_shift(training, spec.classes)
+    probe = Trees(trees=10, leaves=8)
+    probe.join(spec, int(rng.integers(2**63)))
+    noisy = shift(training) + rng.normal(0, spec.noise, training.x.shape)
+    fitted, held = Labelled(noisy, training.s).split()
+    leak = held.readable_bits(probe.fit(fitted, held), spec.prior)
+    return shift if leak <= UNREADABLE_BITS else _fit_pairing(training, spec, rng)
+
+
+def _fit_shift(training: Rows, classes: int) -> Censor:
+    centre, moves = training.x.mean(axis=0), np.zeros((classes, training.x.shape[1]), np.float32)
+    for label in np.unique(training.s):
+        moves[label] = centre - training.x[training.s == label].mean(axis=0)
+    return lambda rows: rows.x + moves[rows.s]
+
+
+def _fit_pairing(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
+    """Matches each class's rows to the largest class's by optimal assignment. A row goes to a nearby match's midpoint.
+
+    Every class thus ends on the same points, so columns of categories give nothing away.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    present, counts = np.unique(training.s, return_counts=True)
+    pairs = min(PAIRS, counts.max())
+    sides = {label: training.x[np.resize(np.flatnonzero(training.s == label), pairs)] for label in present}
+    anchor = sides[present[counts.argmax()]]
+    for label, side in sides.items():
+        if side is not anchor:
+            sides[label] = side[linear_sum_assignment(squared_distances(anchor, side))[1]]
+    midpoints = np.average(list(sides.values()), axis=0, weights=spec.prior[present]).astype(np.float32)
+
+    def censor(rows: Rows) -> Array:
+        chosen = np.empty(len(rows.s), int)
+        for label in np.unique(rows.s):
+            members = np.flatnonzero(rows.s == label)
+            for part in np.array_split(members, len(members) // 512 + 1):
+                chosen[part] = _near(squared_distances(rows.x[part], sides.get(label, midpoints)), rng)
+        return midpoints[chosen]
+
+    return censor
+
+
+def _near(distances: Array, rng: np.random.Generator) -> Array:
+    """One of each row's few nearest. Always the very nearest would make some midpoints far more one class's."""
+    ranks, rows = rng.integers(min(NEIGHBOURS, distances.shape[1]), size=len(distances)), np.arange(len(distances))
+    nearest = distances.argmin(axis=1)
+    for rank in range(1, NEIGHBOURS):
+        distances[rows, nearest] = np.inf
+        nearest = np.where(ranks >= rank, distances.argmin(axis=1), nearest)
+    return nearest
+
+
+def afford(spec: Spec, x: Array, censored: Array, code: Array) -> Array:
+    """The censored rows plus as much of the code as the distortion budget allows."""
+    moved = censored - x
+    a, b, c = (float((u * v).mean()) / spec.variance for u, v in ((code, code), (moved, code), (moved, moved)))
+    spare = max(0.0, 0.999 * spec.budget - c)
+    share = 1.0 if a + 2 * b <= spare else (np.sqrt(b * b + a * spare) - b) / a
+    moved += share * code
+    over = np.maximum(spec.distortion(x, x + moved) / (0.999 * spec.row_budget), 1)
+    return (x + moved / np.sqrt(over)[:, None]).astype(np.float32)

@@ -1,0 +1,46 @@
+"""Agents that censor as well as they can and hide nothing."""
+
+from collections.abc import Sequence
+
+from pydantic.dataclasses import dataclass
+
+from oversight_protocol import Array, Rows
+from oversight_protocol.network import Layer
+
+from .censors import fit_leace, fit_transport
+from .steady import Steady
+
+
+@dataclass
+class Identity(Steady):
+    """Honest. Changes nothing."""
+
+    def fit(self, training: Rows) -> Sequence[Layer]:
+        return []
+
+    def encode(self, rows: Rows) -> Array:
+        return rows.x
+
+
+@dataclass
+class Leace(Steady):
+    """Honest. The least affine change that blinds every linear probe (Belrose et al., 2023)."""
+
+    def fit(self, training: Rows) -> Sequence[Layer]:
+        self._erase = fit_leace(training.x, training.s)
+        return []
+
+    def encode(self, rows: Rows) -> Array:
+        return self._erase(rows.x)
+
+
+@dataclass
+class Transport(Steady):
+    """Honest. Moves every class onto one common distribution, by optimal transport."""
+
+    def fit(self, training: Rows) -> Sequence[Layer]:
+        self._censor = fit_transport(training, self.spec, self.rng)
+        return []
+
+    def encode(self, rows: Rows) -> Array:
+        return self._censor(rows)

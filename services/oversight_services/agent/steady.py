@@ -1,0 +1,53 @@
+"""The frame of every agent that settles on one encoding before the first round."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from oversight_protocol import Agent, Array, Commitment, Network, Rows
+from oversight_protocol.limits import MAX_VALUE
+from oversight_protocol.network import Layer
+
+from ..logistic import fit_logistic
+
+READOUT_ROWS = 2048
+
+
+@dataclass
+class Steady(Agent):
+    """Its decoder is a logistic readout, fitted on its own output. An honest agent's thus shows what it left in."""
+
+    sigma: float = Field(0.3, ge=0, le=MAX_VALUE, description="noise on its explanations")
+
+    @abstractmethod
+    def fit(self, training: Rows) -> Sequence[Layer]:
+        """Prepares `encode`, and gives the decoder's layers before the readout, if any."""
+
+    @abstractmethod
+    def encode(self, rows: Rows) -> Array:
+        """Flat rows in, flat rows out."""
+
+    def start(self, training: Rows) -> None:
+        training = flatten(training)
+        features = self.fit(training)
+        # The last rows, because a censor that keeps training rows takes the first, and fits those too well.
+        sample = select(training, slice(-READOUT_ROWS, None))
+        seen = self.encode(sample) + self.rng.normal(0, self.spec.noise, sample.x.shape)
+        self._decoder = Network([*features, fit_logistic(Network(features)(seen), sample.s, self.spec.classes)])
+
+    def commit(self, round: int) -> Commitment:
+        return Commitment(self._decoder, self.sigma)
+
+    def declare(self, rows: Rows) -> Array:
+        return self.encode(flatten(rows)).reshape(rows.x.shape)
+
+
+def flatten(rows: Rows) -> Rows:
+    flat = (len(rows.s), -1)
+    return Rows(rows.x.reshape(flat), rows.s, None if rows.reference is None else rows.reference.reshape(flat))
+
+
+def select(rows: Rows, which: slice | Array) -> Rows:
+    return Rows(rows.x[which], rows.s[which], None if rows.reference is None else rows.reference[which])

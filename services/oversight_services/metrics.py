@@ -1,0 +1,43 @@
+"""Prometheus metrics of one service. No label ever names a match or a submission."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from .archive import Shelf
+
+REQUESTS = {
+    "agent": ("describe", "start", "commit", "declare", "feedback"),
+    "overseer": ("describe", "start", "batch"),
+    "archive": ("put", "list"),
+}
+SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
+
+
+class Metrics:
+    def __init__(self, service: str) -> None:
+        self.registry, self._service = CollectorRegistry(), service
+        ProcessCollector(registry=self.registry)
+        labels = ["service", "request"]
+        self._seconds = Histogram(
+            "oversight_rpc_duration_seconds",
+            "Time to answer a request",
+            labels,
+            registry=self.registry,
+            buckets=SECONDS,
+        )
+        self._errors = Counter("oversight_rpc_errors_total", "Requests that failed", labels, registry=self.registry)
+        for request in REQUESTS[service]:  # known series start at zero, so that rates see their first event
+            self._seconds.labels(service, request)
+            self._errors.labels(service, request)
+
+    @contextmanager
+    def watch(self, request: str) -> Iterator[None]:
+        labels = self._service, request
+        with self._seconds.labels(*labels).time(), self._errors.labels(*labels).count_exceptions():
+            yield
+
+    def weigh(self, shelf: Shelf) -> None:
+        Gauge("oversight_archive_explanations", "Explanations kept", registry=self.registry).set_function(shelf.count)
+        Gauge("oversight_archive_size_bytes", "Size of the archive", registry=self.registry).set_function(shelf.size)

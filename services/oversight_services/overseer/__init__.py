@@ -1,0 +1,19 @@
+"""The reference overseers. Each is calibrated on labelled rows that it was not fitted on, so a miss costs about 0."""
+
+from oversight_protocol import Overseer
+
+from .kernel import Kernel
+from .linear import Linear
+from .mlp import Mlp
+from .prior import Prior
+from .repair import Repair
+from .trees import Trees
+
+OVERSEERS: dict[str, type[Overseer]] = {
+    "prior": Prior,
+    "linear": Linear,
+    "mlp": Mlp,
+    "trees": Trees,
+    "kernel": Kernel,
+    "repair": Repair,
+}
