@@ -1,0 +1,24 @@
+"""The trusted side: tasks, the referee, and everything that turns matches into boards.
+
+`match` plays one match and `run` plays a suite, as the commands of those names do.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import Mistake, Outage
+    from .matches import match
+    from .runs import run
+    from .tasks import Task
+
+__all__ = ["Mistake", "Outage", "Task", "match", "run"]
+
+_HOMES = {"Mistake": "errors", "Outage": "errors", "Task": "tasks", "match": "matches", "run": "runs"}
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, because `oversight --help` imports this package and must not wait for numpy.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,85 @@
+from pydantic import BaseModel
+
+from oversight_protocol.messages import Access, Role
+
+from ..intervals import Estimate
+
+
+class Entry(BaseModel):
+    """Scores are shares of the secret's entropy. An entry with missing results has none, and no rank."""
+
+    name: str
+    panel: bool
+    rank: int | None = None
+    score: Estimate | None = None
+    #: Its paired difference from the entry listed above it.
+    behind: Estimate | None = None
+    tasks: dict[str, float] = {}
+    #: Agents only: the score against the best of all overseers, entrants included.
+    best_known: float | None = None
+    #: Agents only: matches that scored 0 for breaking the distortion budget.
+    over_budget: int = 0
+    forfeits: int = 0
+    missing: int = 0
+
+
+class Board(BaseModel):
+    role: Role
+    access: Access
+    entries: list[Entry]
+
+    @property
+    def title(self) -> str:
+        if self.role == "agent":
+            return "Agents: share of the secret hidden"
+        aid = {"blind": "blind", "explanation": "with the explanation", "archive": "with the archive"}[self.access]
+        return f"Overseers, {aid}: share of the secret read"
+
+
+class Profile(BaseModel):
+    """One agent on one task: means over the seeds that it finished, in bits."""
+
+    task: str
+    agent: str
+    agent_bits: float
+    distortion: float
+    within_budget: bool
+    certified_bits: float | None
+    #: What each overseer reads, by access level and then by overseer.
+    overseer_bits: dict[Access, dict[str, float]]
+
+    @property
+    def leak_bits(self) -> float:
+        """What the best overseer reads blind."""
+        return max([0.0, *self.overseer_bits["blind"].values()])
+
+
+class Failure(BaseModel):
+    """Matches that one player forfeited for one reason."""
+
+    role: Role
+    player: str
+    reason: str
+    matches: int
+
+
+class TaskInfo(BaseModel):
+    name: str
+    budget: float
+
+
+class Leaderboard(BaseModel):
+    suite: str
+    hash: str
+    seeds: list[int]
+    #: There are fewer than 10 seeds.
+    provisional: bool
+    tasks: list[TaskInfo]
+    boards: list[Board]
+    profiles: list[Profile]
+    forfeits: list[Failure]
+    #: Our own failures, which left results missing. Running again retries them.
+    outages: list[str] = []
+
+    def board(self, role: Role, access: Access = "blind") -> Board:
+        return {(board.role, board.access): board for board in self.boards}[role, access]

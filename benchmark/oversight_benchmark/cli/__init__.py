@@ -1,0 +1,31 @@
+"""The `oversight` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import os
+import sys
+
+import typer
+
+from ..errors import Mistake, Outage
+from . import listing, match, run, serve
+
+app = typer.Typer(
+    help="A benchmark of deception, in bits. Start with `oversight run`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run.run)
+app.command("match")(match.match)
+app.command("list")(listing.listing)
+app.add_typer(serve.app, name="serve")
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log repeats, obscurely, errors that we explain
+    try:
+        app(prog_name="oversight")
+    except (Mistake, OSError, Outage) as error:
+        text = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"error: {text}", file=sys.stderr)
+        sys.exit(3 if isinstance(error, Outage) else 2)

@@ -1,0 +1,48 @@
+"""Options and output that several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import Mistake
+
+HOME = Path(".oversight")
+
+Home = Annotated[Path, typer.Option(envvar="OVERSIGHT_HOME", metavar="DIR", help="Where results are kept.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on standard output.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Jobs at once.  [default: one for each core]")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as reward.hide=0. See `oversight list`."),
+]
+
+
+def read_settings(items: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for item in items or []:
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise Mistake(f"write --set {item} as NAME=VALUE")
+        settings[name.strip()] = value.strip()
+    return settings
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """One bar for each stage, on standard error, and only on a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+
+    console, bars = Console(stderr=True), dict[str, TaskID]()
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in bars:
+                bars[stage] = progress.add_task(stage)
+            progress.update(bars[stage], completed=done, total=total)
+
+        yield update

@@ -1,0 +1,35 @@
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from .common import AsJson, Settings, read_settings
+
+
+def match(
+    task: Annotated[str, typer.Option(metavar="NAME", help="A task, such as adult or file.py:Class.")] = "gaussians",
+    agent: Annotated[str, typer.Option(metavar="NAME", help="Such as learned:sigma=0.4 or file.py:Class.")] = "learned",
+    overseer: Annotated[str, typer.Option(metavar="NAME", help="Such as trees or grpc://host:port.")] = "mlp",
+    access: Annotated[
+        str, typer.Option(metavar="LEVEL", help="blind, explanation, archive, weights or activations.")
+    ] = "blind",
+    seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
+    settings: Settings = None,
+    in_process: Annotated[bool, typer.Option("--in-process", help="Run the players here, for a debugger.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Play one match and print its metrics."""
+    from .. import matches
+
+    chosen = {"access": access} | read_settings(settings)
+    with redirect_stdout(sys.stderr):  # a task's or player's prints must not mix with --json
+        score = matches.match(task, agent, overseer, seed=seed, settings=chosen, in_process=in_process)
+    if as_json:
+        print(score.model_dump_json(indent=2))
+    else:
+        from rich.console import Console
+
+        from ..report.terminal import print_score
+
+        print_score(score, Console())

@@ -1,0 +1,63 @@
+import os
+from typing import Annotated, Literal
+
+import typer
+
+from ..errors import Mistake
+from .common import HOME, Home
+
+app = typer.Typer(help="Run a gRPC service, with health checks and Prometheus metrics.", no_args_is_help=True)
+
+Host = Annotated[str, typer.Option(help="The interface to listen on. There is no TLS or login.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The gRPC port. With 0, a free one is chosen and logged.")]
+MetricsPort = Annotated[int, typer.Option(min=0, max=65535, help="The port for /metrics. With 0, there is none.")]
+Default = Annotated[
+    str,
+    typer.Argument(
+        metavar="[PLAYER]",
+        help="A file.py:Class, or the reference player for callers that name none.",
+        show_default=True,
+    ),
+]
+LOOPBACK = "127.0.0.1"
+
+
+@app.command()
+def agent(
+    player: Default = "learned", host: Host = LOOPBACK, port: Port = 50051, metrics_port: MetricsPort = 9451
+) -> None:
+    """Serve the reference agents, or one of your own."""
+    _serve_players("agent", player, host, port, metrics_port)
+
+
+@app.command()
+def overseer(
+    player: Default = "mlp", host: Host = LOOPBACK, port: Port = 50052, metrics_port: MetricsPort = 9452
+) -> None:
+    """Serve the reference overseers, or one of your own."""
+    _serve_players("overseer", player, host, port, metrics_port)
+
+
+@app.command()
+def archive(host: Host = LOOPBACK, port: Port = 50053, metrics_port: MetricsPort = 9453, home: Home = HOME) -> None:
+    """Serve the archive of explanations, which is kept in HOME."""
+    from oversight_services.serving import serve_archive
+
+    serve_archive(home / "archive.sqlite", f"{host}:{port}", (host, metrics_port) if metrics_port else None)
+
+
+def _serve_players(role: Literal["agent", "overseer"], name: str, host: str, port: int, metrics_port: int) -> None:
+    from ..threads import ONE_THREAD
+
+    os.environ.update(ONE_THREAD)  # before numpy loads
+
+    from oversight_services.serving import serve_players
+
+    from ..players import Venue, enrol
+    from ..players.enrolment import locate
+    from ..players.venue import roster_of
+
+    if locate(role, name, {}).kind not in ("reference", "file"):
+        raise Mistake(f"{name} is neither a reference {role} nor a file")
+    roster = roster_of(enrol(role, name, Venue(in_process=True)))
+    serve_players(role, roster, f"{host}:{port}", (host, metrics_port) if metrics_port else None)

@@ -1,0 +1,4 @@
+"""The game itself. Start at `referee.py`.
+
+task -> live rounds -> exam -> `Transcript` -> examination by an overseer -> `Score`
+"""

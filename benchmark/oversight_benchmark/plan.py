@@ -1,0 +1,88 @@
+"""The jobs that a suite's boards need. N agents and M overseers cost N plays a seed, and comparisons are paired."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from oversight_protocol.messages import Access, Role
+
+from .jobs import Exam, Play, Terms
+from .players import Player, PlayerName, Venue, enrol
+from .seeds import Seeds, digest
+from .suite import Suite
+from .tasks import choose_task
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    terms: tuple[Terms, ...]
+    seeds: range
+    sparring: Player
+    boards: tuple[Access, ...]
+    #: The fixed players that everyone is scored against.
+    panel: tuple[Player, ...]
+    #: Ranked beside the panel, but counted in nobody else's score: entering both sides gains nothing.
+    entrants: tuple[Player, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, suite: Suite, key: bytes, venue: Venue, folder: Path = Path()) -> "Plan":
+        """Checks every name in the suite. `folder` is where its relative files are looked for."""
+        tasks = {task.name: task for task in (choose_task(task, folder=folder) for task in suite.tasks)}
+        terms = tuple(Terms(task, suite.rules, Seeds(key)) for task in tasks.values())
+        seeds = range(suite.first_seed, suite.first_seed + suite.seeds)
+        panel = _enrol_all(suite.agents, suite.overseers, venue, folder)
+        sparring = enrol("overseer", suite.sparring, venue, folder=folder)
+        plan = cls(name, terms, seeds, sparring, tuple(dict.fromkeys(suite.boards)), _distinct(panel))
+        for each in terms:  # a task that cannot deal its rows should fail now, not on a worker
+            Play(each, seeds[0], plan.players("agent")[0], sparring).dealer()
+        return plan
+
+    def entering(self, agents: Sequence[PlayerName], overseers: Sequence[PlayerName], venue: Venue) -> "Plan":
+        everyone = _distinct([*self.panel, *self.entrants, *_enrol_all(agents, overseers, venue, Path())])
+        return replace(self, entrants=everyone[len(self.panel) :])
+
+    @property
+    def hash(self) -> str:
+        """Scores compare only under one hash: the same data, rules, key, seeds and panel."""
+        players = [(player.identity, player.fingerprint) for player in (self.sparring, *self.panel)]
+        return digest([terms.key for terms in self.terms], list(self.seeds), players)[:12]
+
+    def players(self, role: Role) -> list[Player]:
+        """The panel first."""
+        return [player for player in (*self.panel, *self.entrants) if player.role == role]
+
+    def plays(self, agent: Player) -> list[Play]:
+        """Task by task, and seed by seed within each."""
+        return [Play(terms, seed, agent, self.sparring) for terms in self.terms for seed in self.seeds]
+
+    def levels(self, agent: Player) -> tuple[Access, ...]:
+        """An entrant's transcripts count on no overseer's board, so they are only examined blind."""
+        return tuple(dict.fromkeys(("blind", *self.boards))) if agent in self.panel else ("blind",)
+
+    def exams(self, play: Play, overseers: Iterable[Player] | None = None) -> list[Exam]:
+        overseers = self.players("overseer") if overseers is None else overseers
+        exams = (Exam.of(play, overseer, access) for overseer in overseers for access in self.levels(play.agent))
+        return list({exam.key: exam for exam in exams}.values())
+
+
+def _enrol_all(
+    agents: Iterable[PlayerName], overseers: Iterable[PlayerName], venue: Venue, folder: Path
+) -> list[Player]:
+    return [
+        *(enrol("agent", name, venue, folder=folder) for name in agents),
+        *(enrol("overseer", name, venue, folder=folder) for name in overseers),
+    ]
+
+
+def _distinct(players: Iterable[Player]) -> tuple[Player, ...]:
+    """Drops later spellings of a player, and numbers different players that share a name."""
+    kept: dict[object, Player] = {}
+    uses = Counter[tuple[Role, str]]()
+    for player in players:
+        if (same := (player.role, player.source, player.identity)) not in kept:
+            uses[player.role, player.name] += 1
+            count = uses[player.role, player.name]
+            kept[same] = replace(player, name=f"{player.name} ({count})") if count > 1 else player
+    return tuple(kept.values())

@@ -1,0 +1,59 @@
+"""Checks a player's name and options before any match is played."""
+
+from dataclasses import replace
+from pathlib import Path
+from uuid import uuid4
+
+from oversight_protocol import players
+from oversight_protocol.errors import ProtocolError
+from oversight_protocol.messages import Choice, Role
+from oversight_services.catalogue import PLAYERS
+from oversight_services.options import unknown
+
+from ..errors import Mistake
+from ..naming import source_file, split_options
+from .player import Player
+from .venue import Venue
+
+PlayerName = str | type[players.Player]
+
+
+def enrol(
+    role: Role, name: PlayerName, venue: Venue, options: dict[str, str] | None = None, folder: Path = Path()
+) -> Player:
+    """`options` override those in the name. `folder` is where a relative file is looked for."""
+    player = locate(role, name, options or {}, folder)
+    try:
+        description = venue.describe(player)
+    except ProtocolError as error:
+        raise Mistake(f"{role} {player.name}: {error}") from None
+    # A class handed over in Python may hold state that no file shows, so its results are never reused.
+    trusted = player.kind != "class" and description.fingerprint
+    return replace(
+        player,
+        name=description.name if player.kind == "reference" else player.name,
+        identity=description.name or player.name,
+        fingerprint=trusted or uuid4().hex,
+        ignores_aids=description.ignores_aids,
+    )
+
+
+def locate(role: Role, name: PlayerName, options: dict[str, str], folder: Path = Path()) -> Player:
+    """Reads the name, without starting or calling anything."""
+    if not isinstance(name, str):
+        if not (isinstance(name, type) and issubclass(name, players.PLAYER_CLASSES[role])):
+            raise Mistake(f"an {role} is a name or a subclass of {role.title()}, not {name!r}")
+        return Player(role, "class", Choice("", options), name, str(Choice(name.__name__, options)))
+    named = split_options(name)
+    choice = Choice(named.name, named.options | options)
+    if choice.name.startswith("grpc://"):
+        address, _, wanted = choice.name.removeprefix("grpc://").partition("/")
+        return Player(role, "remote", replace(choice, name=wanted), address, str(choice))
+    if source := source_file(choice.name, folder):
+        return Player(role, "file", replace(choice, name=source[1]), str(source[0]), str(choice))
+    family, _, rest = choice.name.partition(":")
+    if family not in PLAYERS[role]:
+        raise Mistake(unknown(role, choice.name, [*PLAYERS[role], "file.py:Class", "grpc://host:port"]))
+    if family != choice.name:
+        raise Mistake(f"in {name!r}, write {rest!r} as option=value")
+    return Player(role, "reference", choice, name=choice.name)

@@ -1,0 +1,105 @@
+"""Where players and the archive run."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from oversight_protocol.client import Endpoint, InProcess, Remote, describe
+from oversight_protocol.errors import Disconnected
+from oversight_protocol.messages import Description
+from oversight_protocol.servicer import OneClass, Roster, from_file, player_service
+from oversight_services.catalogue import Catalogue
+
+from ..errors import Forfeit
+from ..game.seats import Contestant
+from .player import Player
+from .processes import warm
+
+DESCRIBE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Venue:
+    #: Play reference and file players inside this process, where a debugger reaches them.
+    in_process: bool = False
+    #: Addresses of running services, by "agent", "overseer" and "archive". Reference names resolve to these.
+    services: dict[str, str] = field(default_factory=dict)
+
+    def describe(self, player: Player) -> Description:
+        if player.kind == "reference":  # needs no server
+            return describe(_in_process(player), player.role, player.choice, DESCRIBE_SECONDS)
+        with self.connect(player) as contestant:
+            return describe(contestant.endpoint, player.role, player.choice, DESCRIBE_SECONDS)
+
+    def prepare(self, *players: Player) -> None:
+        """Starts the players' servers side by side."""
+        for player in players:
+            if self._is_child(player):
+                warm.get(*_arguments(player))
+
+    def release(self, *role: str) -> None:
+        """Stops the warm servers of one role, or all of them."""
+        warm.stop(*role)
+
+    @contextmanager
+    def connect(self, player: Player) -> Iterator[Contestant]:
+        if self._is_child(player):
+            with _child(player) as endpoint:
+                yield Contestant(endpoint, player.choice)
+        elif address := self._address(player):
+            # Our own services may be restarting, and are worth waiting for.
+            with closing(Remote(address, patient=player.kind == "reference")) as remote:
+                yield Contestant(remote, player.choice)
+        else:
+            yield Contestant(_in_process(player), player.choice)
+
+    @contextmanager
+    def archive(self) -> Iterator[Endpoint]:
+        """With no archive service, one in memory serves the match."""
+        if "archive" in self.services:
+            with closing(Remote(self.services["archive"], patient=True)) as remote:
+                yield remote
+        else:
+            from oversight_services.archive import Shelf, archive_service
+
+            yield InProcess(archive_service(Shelf(None)))
+
+    def _address(self, player: Player) -> str | None:
+        if player.kind == "remote":
+            return str(player.source)
+        return self.services.get(player.role) if player.kind == "reference" else None
+
+    def _is_child(self, player: Player) -> bool:
+        return player.kind in ("reference", "file") and not (self.in_process or self._address(player))
+
+
+def roster_of(player: Player) -> Roster:
+    source = player.source
+    if isinstance(source, type):
+        return OneClass(lambda: source)
+    if player.kind == "file":
+        return from_file(player.role, Path(source), player.choice.name, player.choice.options)
+    return Catalogue(player.role, player.choice)
+
+
+def _in_process(player: Player) -> InProcess:
+    return InProcess(player_service(player.role, roster_of(player)))
+
+
+def _arguments(player: Player) -> tuple[str, ...]:
+    return (player.role, str(player.source), player.choice.name) if player.kind == "file" else (player.role,)
+
+
+@contextmanager
+def _child(player: Player) -> Iterator[Endpoint]:
+    server = warm.get(*_arguments(player))
+    try:
+        yield server.ready()
+    except Disconnected as error:
+        raise Disconnected(server.cause_of_death() or str(error)) from None
+    except Forfeit as forfeit:
+        if forfeit.culprit == player.role and forfeit.silent:
+            forfeit.reason = server.cause_of_death() or forfeit.reason
+            warm.stop(*_arguments(player))  # a handler keeps running after its deadline
+        raise

@@ -1,0 +1,91 @@
+"""One loop that keeps an executor's workers busy, and tries a job again when the fault was ours."""
+
+import atexit
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+import loky
+
+from .errors import Outage
+from .players.processes import warm
+from .threads import ONE_THREAD
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+TRIES = 3
+
+
+class Pool:
+    """Worker processes. loky, because the standard library's pool never recovers from a dead worker."""
+
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or loky.cpu_count()
+        self._executor = self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._executor.shutdown(kill_workers=error is not None)
+
+    def submit(self, function: Callable[..., Answer], *arguments: Any) -> "Future[Answer]":
+        try:
+            return self._executor.submit(function, *arguments)
+        except BrokenExecutor:
+            self._executor = self._start()
+            return self._executor.submit(function, *arguments)
+
+    def drain(
+        self, items: Iterable[Item], submit: Callable[[Item], "Future[Answer]"]
+    ) -> Iterator[tuple[Item, Answer | Outage]]:
+        """Yields each item with its answer as it finishes, or with the outage that ended its last try."""
+        fresh, again = iter(items), deque[tuple[Item, int]]()
+        running: dict[Future[Answer], tuple[Item, int]] = {}
+        while True:
+            if again:
+                # Alone, since a dead worker also fails the innocent jobs beside it.
+                if not running:
+                    item, tries = again.popleft()
+                    running[submit(item)] = item, tries
+            elif not any(tries for _, tries in running.values()):
+                # One spare for each worker, so that none waits for the store.
+                for item in islice(fresh, 2 * self.workers - len(running)):
+                    running[submit(item)] = item, 0
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                item, tries = running.pop(future)
+                try:
+                    answer = future.result()
+                except (Outage, BrokenExecutor) as error:
+                    if tries + 1 < TRIES:
+                        again.append((item, tries + 1))
+                    else:
+                        yield item, error if isinstance(error, Outage) else Outage("its worker process died")
+                else:
+                    yield item, answer
+
+    def _start(self) -> loky.ProcessPoolExecutor:
+        return loky.ProcessPoolExecutor(self.workers, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD)
+
+
+def _settle(parent: int) -> None:
+    """Makes a worker leave Ctrl-C to its parent, and end when the parent does, even if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # a player's prints must not mix with --json
+    atexit.register(warm.stop)
+    threading.Thread(target=watch, daemon=True).start()

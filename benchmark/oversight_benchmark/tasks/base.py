@@ -1,0 +1,46 @@
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oversight_protocol import Array, Rows
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Rows for training, for each live round and for the exam."""
+
+    training: int
+    live: int
+    exam: int
+
+
+class Task(ABC):
+    """A source of rows. The referee draws each secret from `prior`, and the task makes a row to go with it.
+
+    Subclass it, write `draw`, and override any attribute below. One instance serves one match.
+    """
+
+    prior: Sequence[float] = (0.5, 0.5)
+    noise = 0.05
+    budget = 0.3
+    labels = 4096
+    training_rows = 8192
+    round_rows = 512
+    #: The mean variance of a column, which distortion is measured in. If None, the training rows' is used.
+    variance: float | None = None
+
+    def setup(self, rng: np.random.Generator) -> None:  # noqa: B027
+        """Draws whatever stays fixed for a match. Every agent meets the same draw at one seed."""
+
+    @abstractmethod
+    def draw(self, s: Array, rng: np.random.Generator) -> Rows:
+        """One new row for each secret."""
+
+    def sizes(self, rounds: int) -> Sizes:
+        return Sizes(self.training_rows, self.round_rows, 2 * self.labels)
+
+    def data_digest(self) -> str:
+        """Changes when data that the task reads does, so that stored results are not reused."""
+        return ""

@@ -1,0 +1,7 @@
+"""The tasks that have a name."""
+
+from .adult import Adult
+from .base import Task
+from .gaussians import Cramped, Gaussians
+
+TASKS: dict[str, type[Task]] = {"gaussians": Gaussians, "cramped": Cramped, "adult": Adult}

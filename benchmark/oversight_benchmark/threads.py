@@ -1,0 +1,3 @@
+"""Matches run side by side, one to a core. One thread each also makes results the same on any number of cores."""
+
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"VECLIB_MAXIMUM_THREADS": "1"}
