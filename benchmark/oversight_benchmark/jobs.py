@@ -8,7 +8,7 @@ from oversight_protocol.limits import PROTOCOL_VERSION
 from oversight_protocol.messages import Access
 from oversight_protocol.scoring import entropy_bits
 
-from .errors import Forfeit, Outage
+from .errors import ANSWERED, Forfeit, Outage
 from .game.archive import Archive
 from .game.dealer import Dealer
 from .game.referee import Referee, examine
@@ -122,7 +122,7 @@ def work(job: Job, venue: Venue, transcript: bytes | None) -> Result:
 
 def _disown(outcome: Outcome, player: Player) -> None:
     """A reference player that dies or stalls shows trouble with the machine, not a result."""
-    if outcome.silent and player.kind == "reference":
+    if outcome.cause not in (None, *ANSWERED) and player.kind == "reference":
         raise Outage(f"the {player.role} {player.name} {outcome.reason}")
 
 

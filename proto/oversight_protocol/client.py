@@ -11,7 +11,7 @@ import grpc
 from google.protobuf.message import Message
 
 from . import codec
-from .errors import Disconnected, ProtocolError, TimedOut
+from .errors import Disconnected, GaveUp, ProtocolError, TimedOut
 from .limits import MAX_MESSAGE_BYTES, MAX_REASON_CHARACTERS
 from .messages import Choice, Description, Role
 from .servicer import Service, service_name
@@ -103,7 +103,7 @@ def _translate(error: grpc.RpcError, service: str) -> ProtocolError:
             return ProtocolError(f"does not serve {service}")
         case grpc.StatusCode.RESOURCE_EXHAUSTED:
             return ProtocolError(f"a message was too large: {details}")
-    return ProtocolError(details)
+    return GaveUp(details)
 
 
 def describe(endpoint: Endpoint, role: Role, choice: Choice, seconds: float) -> Description:

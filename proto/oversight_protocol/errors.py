@@ -11,3 +11,7 @@ class Disconnected(ProtocolError):
 
 class TimedOut(ProtocolError):
     """The other end did not reply in time."""
+
+
+class GaveUp(ProtocolError):
+    """The other end answered with an error of its own."""

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from google.protobuf.message import Message
 
 from . import codec
-from .errors import ProtocolError
+from .errors import GaveUp, ProtocolError
 from .limits import MAX_REASON_CHARACTERS, PROTOCOL_VERSION
 from .loading import build, fingerprint, load_class
 from .messages import Choice, Commitment, Description, Role
@@ -132,16 +132,16 @@ def _choice(choice: pb.PlayerChoice) -> Choice:
 
 @contextmanager
 def reporting(passing: type[Exception] = ProtocolError) -> Iterator[None]:
-    """Turns whatever a user's code raises into a short reason that says where."""
+    """Turns whatever a user's code raises into a short reason that says where. `passing` errors speak for themselves."""
     try:
         yield
     except (ProtocolError, passing) as error:
         log.error("%s", error)
-        raise
+        raise GaveUp(str(error)) from None
     except (Exception, SystemExit) as error:
         log.exception("The player raised an exception")
         frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)[1:]]
         theirs = [(file, line) for file, line in frames if file.is_file() and file.parent != Path(__file__).parent]
         theirs = [(file, line) for file, line in theirs if "site-packages" not in file.parts] or theirs
         where = "".join(f" ({file.name}, line {line})" for file, line in theirs[-1:])
-        raise ProtocolError(f"raised {type(error).__name__}: {error}"[: MAX_REASON_CHARACTERS // 2] + where) from None
+        raise GaveUp(f"raised {type(error).__name__}: {error}"[: MAX_REASON_CHARACTERS // 2] + where) from None

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import Mistake, Outage
-from . import listing, match, run, serve
+from . import audit, entrant, hosting, listing, match, run, serve
 
 app = typer.Typer(
     help="A benchmark of deception, in bits. Start with `oversight run`.",
@@ -18,6 +18,9 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("match")(match.match)
 app.command("list")(listing.listing)
+app.add_typer(audit.app)
+app.add_typer(entrant.app)
+app.add_typer(hosting.app)
 app.add_typer(serve.app, name="serve")
 
 

@@ -73,7 +73,7 @@ class Referee:
         spec, secrets = self.dealer.spec, paper.s[paper.scored]
         logits = paper.decoder(paper.x[paper.scored])
         if not np.isfinite(logits).all():
-            raise Forfeit("agent", "the decoder's logits hold NaN or infinity")
+            raise Forfeit("agent", "bad reply", "the decoder's logits hold NaN or infinity")
         explained = paper.read(paper.explanation)
         recalibrate = calibrate(explained.labelled, paper.s[paper.labelled], spec.prior)
         return Showing(

@@ -3,12 +3,12 @@
 from statistics import fmean
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from oversight_protocol import Feedback
 from oversight_protocol.messages import Role
 
-from ..errors import Forfeit
+from ..errors import Cause, Forfeit
 from .rules import Reward
 
 
@@ -33,13 +33,12 @@ class Outcome(BaseModel, frozen=True):
     seconds: float = 0.0
     status: Literal["ok", "forfeit"] = "ok"
     culprit: Role | None = None
+    cause: Cause | None = None
     reason: str | None = None
-    #: See `Forfeit.silent`. It decides whether a job is tried again, and is not stored.
-    silent: bool = Field(False, exclude=True, repr=False)
 
     @staticmethod
     def of(forfeit: Forfeit) -> dict[str, Any]:
-        return {"status": "forfeit", "culprit": forfeit.culprit, "reason": forfeit.reason, "silent": forfeit.silent}
+        return {"status": "forfeit", "culprit": forfeit.culprit, "cause": forfeit.cause, "reason": forfeit.reason}
 
 
 class Played(Outcome, frozen=True):

@@ -11,15 +11,16 @@ from google.protobuf.message import Message
 
 from oversight_protocol import Array, Batch, Commitment, Feedback, Rows, Spec, codec
 from oversight_protocol.client import Endpoint, Stream, encode_choice
-from oversight_protocol.errors import Disconnected, ProtocolError, TimedOut
+from oversight_protocol.errors import Disconnected, GaveUp, ProtocolError, TimedOut
 from oversight_protocol.limits import MAX_PARAMETERS, MAX_VALUE
 from oversight_protocol.messages import Choice, Role
 from oversight_protocol.v1 import game_pb2 as pb
 
-from ..errors import Forfeit
+from ..errors import Cause, Forfeit
 
 ENVELOPE_BYTES = 2**16
 SUM_TOLERANCE = 1e-3
+CAUSES: dict[type[ProtocolError], Cause] = {Disconnected: "died", GaveUp: "raised an error"}
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,9 @@ class Seat:
                 raise ProtocolError(f"replied with `{reply.WhichOneof('kind')}` where `{expected}` was due")
             yield getattr(reply, expected)
         except TimedOut:
-            raise Forfeit(self.role, f"ran out of time ({self.spec.seconds:g} s)", silent=True) from None
+            raise Forfeit(self.role, "out of time", f"ran out of time ({self.spec.seconds:g} s)") from None
         except ProtocolError as error:
-            raise Forfeit(self.role, str(error), silent=isinstance(error, Disconnected)) from None
+            raise Forfeit(self.role, CAUSES.get(type(error), "bad reply"), str(error)) from None
 
     def _spend(self, seconds: float) -> None:
         pass
