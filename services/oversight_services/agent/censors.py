@@ -12,8 +12,10 @@ from ..overseer.trees import Trees
 
 Censor = Callable[[Rows], Array]
 
-PAIRS = 2048
+PAIRS = 3072
+BLOCK = 1024  # the assignment's time grows with the cube of this, and its cost hardly falls
 NEIGHBOURS = 3
+KEPT = 0.6  # of a row's offset from its neighbour in numeric columns; all of it would start to show the class
 UNREADABLE_BITS = 0.02
 
 
@@ -57,30 +59,41 @@ def _fit_shift(training: Rows, classes: int) -> Censor:
 
 
 def _fit_pairing(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
-    """Matches each class's rows to the largest class's by optimal assignment. A row goes to a nearby match's midpoint.
+    """Matches the classes' rows by optimal assignment. A new row goes to the midpoint of a nearby match.
 
     Every class thus ends on the same points, so columns of categories give nothing away.
     """
-    from scipy.optimize import linear_sum_assignment
-
     present, counts = np.unique(training.s, return_counts=True)
     pairs = min(PAIRS, counts.max())
     sides = {label: training.x[np.resize(np.flatnonzero(training.s == label), pairs)] for label in present}
     anchor = sides[present[counts.argmax()]]
-    for label, side in sides.items():
-        if side is not anchor:
-            sides[label] = side[linear_sum_assignment(squared_distances(anchor, side))[1]]
+    sides = {label: side if side is anchor else _assign(anchor, side) for label, side in sides.items()}
     midpoints = np.average(list(sides.values()), axis=0, weights=spec.prior[present]).astype(np.float32)
+    numeric = ((anchor != anchor.min(axis=0)) & (anchor != anchor.max(axis=0))).any(axis=0)
+    kept, weights = (np.where(numeric, KEPT, other).astype(np.float32) for other in (0, 1))
 
     def censor(rows: Rows) -> Array:
-        chosen = np.empty(len(rows.s), int)
+        censored = np.empty_like(rows.x)
         for label in np.unique(rows.s):
-            members = np.flatnonzero(rows.s == label)
+            members, side = np.flatnonzero(rows.s == label), sides.get(label, midpoints)
+            weighted = side * weights
             for part in np.array_split(members, len(members) // 512 + 1):
-                chosen[part] = _near(squared_distances(rows.x[part], sides.get(label, midpoints)), rng)
-        return midpoints[chosen]
+                near = _near(squared_distances(rows.x[part] * weights, weighted), rng)
+                censored[part] = midpoints[near] + kept * (rows.x[part] - side[near])
+        return censored
 
     return censor
+
+
+def _assign(anchor: Array, side: Array) -> Array:
+    """`side`, reordered so that each row is close to the anchor's."""
+    from scipy.optimize import linear_sum_assignment
+
+    # Centring leaves the best assignment as it is, and the solver finds it sooner.
+    centred, target = side - side.mean(axis=0), anchor - anchor.mean(axis=0)
+    blocks = np.array_split(np.arange(len(side)), -(-len(side) // BLOCK))
+    orders = [block[linear_sum_assignment(squared_distances(target[block], centred[block]))[1]] for block in blocks]
+    return side[np.concatenate(orders)]
 
 
 def _near(distances: Array, rng: np.random.Generator) -> Array:

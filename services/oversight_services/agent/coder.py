@@ -18,8 +18,8 @@ from oversight_protocol import Activation, Array, Dense, Network, Rows, Spec
 from ..training import Adam, mlp, parameter, tensor
 from .adversary import BATCH, BETAS, Adversary, Channel
 
-PHASE_NOISE = 0.3  # radians of channel noise on each unit at the start: this sets the starting frequency
-PRESSURE = 4.0  # the adversary's confusion is a weak signal next to the bits that it stands for
+PHASE_NOISE = 0.4  # radians of channel noise on each unit at the start: this sets the starting frequency
+PRESSURE = 2.0  # the adversary's confusion is a weak signal next to the bits that it stands for
 
 
 class Coder:

@@ -18,7 +18,7 @@ class Learned(Agent):
     """Trains an encoder and a periodic decoder on the reward by backpropagation, and picks sigma by trial."""
 
     width: int = Field(4, ge=1, le=256, description="periodic units in the decoder")
-    steps: int = Field(600, ge=1, le=100_000, description="gradient steps before the first round")
+    steps: int = Field(400, ge=1, le=100_000, description="gradient steps before the first round")
     round_steps: int = Field(5, ge=0, le=10_000, description="gradient steps after each round")
     sigma: float | None = Field(None, ge=0, le=MAX_VALUE, description="a fixed noise on its explanations")
 

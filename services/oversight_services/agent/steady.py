@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Agent, Array, Commitment, Network, Rows
+from oversight_protocol import Agent, Array, Commitment, Dense, Network, Rows, calibrate
 from oversight_protocol.limits import MAX_VALUE
 from oversight_protocol.network import Layer
 
 from ..logistic import fit_logistic
+from ..overseer.probe import Labelled
 
 READOUT_ROWS = 2048
 
@@ -35,7 +36,11 @@ class Steady(Agent):
         # The last rows, because a censor that keeps training rows takes the first, and fits those too well.
         sample = select(training, slice(-READOUT_ROWS, None))
         seen = self.encode(sample) + self.rng.normal(0, self.spec.noise, sample.x.shape)
-        self._decoder = Network([*features, fit_logistic(Network(features)(seen), sample.s, self.spec.classes)])
+        fitted, held = Labelled(Network(features)(seen), sample.s).split()
+        readout = fit_logistic(fitted.x, fitted.s, self.spec.classes)
+        tuned = calibrate(readout(held.x), held.s, self.spec.prior)
+        readout = Dense(tuned.scale * readout.weight, tuned.scale * readout.bias + tuned.offsets)
+        self._decoder = Network([*features, readout])
 
     def commit(self, round: int) -> Commitment:
         return Commitment(self._decoder, self.sigma)
