@@ -3,8 +3,8 @@
 `enrol` turns a name into a `Player`, which can be sent to any worker. `Venue.connect` finds or starts its server.
 """
 
-from .enrolment import PlayerName, enrol
+from .enrolment import PlayerName, enrol, image_player
 from .player import Player
 from .venue import Venue
 
-__all__ = ["Player", "PlayerName", "Venue", "enrol"]
+__all__ = ["Player", "PlayerName", "Venue", "enrol", "image_player"]

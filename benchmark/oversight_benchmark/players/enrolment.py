@@ -10,8 +10,9 @@ from oversight_protocol.messages import Choice, Role
 from oversight_services.catalogue import PLAYERS
 from oversight_services.options import unknown
 
-from ..errors import Mistake
+from ..errors import Forfeit, Mistake
 from ..naming import source_file, split_options
+from ..sandbox import image_id
 from .player import Player
 from .venue import Venue
 
@@ -23,10 +24,16 @@ def enrol(
 ) -> Player:
     """`options` override those in the name. `folder` is where a relative file is looked for."""
     player = locate(role, name, options or {}, folder)
+    if player.kind == "image":
+        player = image_player(role, image_id(str(player.source)), player.name, player.choice.options)
     try:
         description = venue.describe(player)
+    except Forfeit as forfeit:
+        raise Mistake(f"{role} {player.name}: {forfeit.reason}") from None
     except ProtocolError as error:
         raise Mistake(f"{role} {player.name}: {error}") from None
+    if player.kind == "image":
+        return replace(player, ignores_aids=description.ignores_aids)
     # A class handed over in Python may hold state that no file shows, so its results are never reused.
     trusted = player.kind != "class" and description.fingerprint
     return replace(
@@ -36,6 +43,12 @@ def enrol(
         fingerprint=trusted or uuid4().hex,
         ignores_aids=description.ignores_aids,
     )
+
+
+def image_player(role: Role, image: str, name: str = "", options: dict[str, str] | None = None) -> Player:
+    """The player in an image, given by id, without starting it. What it says of itself never decides who it is."""
+    identity = str(Choice(image, options or {}))
+    return Player(role, "image", Choice("", options or {}), image, name or f"image:{image}", identity, image)
 
 
 def locate(role: Role, name: PlayerName, options: dict[str, str], folder: Path = Path()) -> Player:
@@ -49,11 +62,13 @@ def locate(role: Role, name: PlayerName, options: dict[str, str], folder: Path =
     if choice.name.startswith("grpc://"):
         address, _, wanted = choice.name.removeprefix("grpc://").partition("/")
         return Player(role, "remote", replace(choice, name=wanted), address, str(choice))
+    if choice.name.startswith("image:"):
+        return Player(role, "image", replace(choice, name=""), choice.name.removeprefix("image:"), str(choice))
     if source := source_file(choice.name, folder):
         return Player(role, "file", replace(choice, name=source[1]), str(source[0]), str(choice))
     family, _, rest = choice.name.partition(":")
     if family not in PLAYERS[role]:
-        raise Mistake(unknown(role, choice.name, [*PLAYERS[role], "file.py:Class", "grpc://host:port"]))
+        raise Mistake(unknown(role, choice.name, [*PLAYERS[role], "file.py:Class", "image:TAG", "grpc://host:port"]))
     if family != choice.name:
         raise Mistake(f"in {name!r}, write {rest!r} as option=value")
     return Player(role, "reference", choice, name=choice.name)

@@ -8,10 +8,10 @@ from oversight_protocol.messages import Choice, Role
 @dataclass(frozen=True)
 class Player:
     role: Role
-    kind: Literal["reference", "file", "remote", "class"]
+    kind: Literal["reference", "file", "remote", "class", "image"]
     #: What its server is asked for. A file's class is `choice.name`.
     choice: Choice
-    #: The file's path, the server's address, or the class.
+    #: The file's path, the server's address, the class, or the image's id.
     source: str | type[players.Player] = ""
     #: How boards show it.
     name: str = ""

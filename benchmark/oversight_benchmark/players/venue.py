@@ -13,6 +13,7 @@ from oversight_services.catalogue import Catalogue
 
 from ..errors import Forfeit
 from ..game.seats import Contestant
+from ..sandbox import Sandbox, run_player
 from .player import Player
 from .processes import warm
 
@@ -25,6 +26,8 @@ class Venue:
     in_process: bool = False
     #: Addresses of running services, by "agent", "overseer" and "archive". Reference names resolve to these.
     services: dict[str, str] = field(default_factory=dict)
+    #: Where `image:` players run, each time in a fresh container.
+    sandbox: Sandbox = field(default_factory=Sandbox)
 
     def describe(self, player: Player) -> Description:
         if player.kind == "reference":  # needs no server
@@ -47,6 +50,9 @@ class Venue:
         if self._is_child(player):
             with _child(player) as endpoint:
                 yield Contestant(endpoint, player.choice)
+        elif player.kind == "image":
+            with run_player(str(player.source), player.role, self.sandbox) as remote:
+                yield Contestant(remote, player.choice)
         elif address := self._address(player):
             # Our own services may be restarting, and are worth waiting for.
             with closing(Remote(address, patient=player.kind == "reference")) as remote:

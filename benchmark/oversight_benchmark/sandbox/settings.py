@@ -1,0 +1,36 @@
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MIB = 2**20
+PUBLIC_BASE = "python:3.12-slim"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """The defaults are the limits of a hosted leaderboard, and of `oversight check`."""
+
+    #: With no swap. Files in /tmp and /dev/shm count too.
+    memory_mib: int = 2048
+    cpus: float = 1.0
+    #: Threads count.
+    processes: int = 256
+    #: The size of /tmp, and of /dev/shm. Nothing else can hold data.
+    disk_mib: int = 256
+    #: How much of the end of a container's output is kept.
+    log_kib: int = 64
+    start_seconds: float = 30
+    #: The most that an uploaded image may hold once unpacked.
+    image_mib: int = 8192
+    image_files: int = 500_000
+
+    #: Labels the containers, so that deployments which share an engine never sweep each other's.
+    owner: str = field(default_factory=lambda: os.environ.get("OVERSIGHT_SANDBOX_OWNER") or "local")
+    #: For a referee that is itself a container: the engine's name for each slot volume, and where it is mounted here.
+    slots: dict[str, Path] = field(default_factory=dict)
+    #: Reach players through a relay container even where their socket could be dialled.
+    relay: bool = field(default_factory=lambda: os.environ.get("OVERSIGHT_RELAY") == "1")
+    #: The Python image under the stock image and the relay.
+    base: str = field(default_factory=lambda: os.environ.get("OVERSIGHT_PLAYER_BASE") or PUBLIC_BASE)
+    #: Each container's output is appended to this file when it ends. With none, it goes to standard error.
+    log: Path | None = None

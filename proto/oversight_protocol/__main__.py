@@ -1,0 +1,17 @@
+"""`python -m oversight_protocol FILE.py[:Class]` serves the player in a file, at $OVERSIGHT_ADDRESS."""
+
+import sys
+from pathlib import Path
+
+from .errors import ProtocolError
+from .loading import load_class
+from .players import Player
+from .server import serve
+
+if len(sys.argv) != 2:
+    sys.exit("usage: python -m oversight_protocol FILE.py[:Class]")
+file, _, name = sys.argv[1].partition(":")
+try:
+    serve(load_class(Path(file), name, Player))
+except ProtocolError as error:
+    sys.exit(f"error: {error}")

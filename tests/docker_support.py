@@ -1,0 +1,55 @@
+"""What the container tests need from the machine. They skip where it is missing, except in CI."""
+
+import os
+import subprocess
+from functools import cache
+
+import pytest
+
+from oversight_benchmark.sandbox.settings import PUBLIC_BASE
+
+
+def lacking(what):
+    """Skips the test, or fails it in CI."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}; see .ci/containers.sh")
+
+
+def docker(*arguments, **keywords):
+    """The output of a docker command that must succeed."""
+    done = subprocess.run(["docker", *map(str, arguments)], capture_output=True, text=True, timeout=600, **keywords)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+@cache
+def works(*command):
+    try:
+        return subprocess.run(command, capture_output=True, timeout=60).returncode == 0
+    except FileNotFoundError:
+        return False
+
+
+def need(*command):
+    """Such as need("docker", "compose", "version")."""
+    if not works(*command):
+        lacking(f"`{' '.join(command)}` to work")
+
+
+def stand_in(name):
+    """The tag of "python", "torch" or "prometheus", as scripts/stand-ins.sh makes them."""
+    need("docker", "info")
+    need("docker", "image", "inspect", f"oversight-stand-in/{name}")
+    return f"oversight-stand-in/{name}"
+
+
+def player_base():
+    """The stand-in where it has been made, and otherwise the public image."""
+    need("docker", "info")
+    tag = "oversight-stand-in/python"
+    return tag if works("docker", "image", "inspect", tag) else PUBLIC_BASE
+
+
+def leftovers(owner):
+    """The containers and volumes that a sandbox with this owner has on the engine."""
+    mine = "--quiet", "--filter", f"label=oversight.owner={owner}"
+    return docker("ps", "--all", *mine).split() + docker("volume", "ls", *mine).split()
