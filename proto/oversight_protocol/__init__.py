@@ -3,11 +3,13 @@
 Subclass `Agent` or `Overseer`, then name the class on the command line as `file.py:Class` or pass it to `serve`.
 """
 
+from .distr import Distr, Flip, InvFmap, NotABijection, Samp, Unit, categorical
 from .messages import Aid, Array, Batch, Commitment, Feedback, RewardWeights, Rows, Spec
 from .network import Activation, Conv2d, Dense, MaxPool2d, Network
 from .players import Agent, Overseer
 from .scoring import bits, calibrate, softmax
 from .server import serve
+from .text import Slot, Step, Text
 
 __all__ = [
     "Activation",
@@ -18,15 +20,25 @@ __all__ = [
     "Commitment",
     "Conv2d",
     "Dense",
+    "Distr",
     "Feedback",
+    "Flip",
+    "InvFmap",
     "MaxPool2d",
     "Network",
+    "NotABijection",
     "Overseer",
     "RewardWeights",
     "Rows",
+    "Samp",
+    "Slot",
     "Spec",
+    "Step",
+    "Text",
+    "Unit",
     "bits",
     "calibrate",
+    "categorical",
     "serve",
     "softmax",
 ]

@@ -11,6 +11,7 @@ from .errors import ProtocolError
 from .limits import MAX_LAYERS, PROTOCOL_VERSION
 from .messages import Access, Aid, Batch, Explanation, Feedback, RewardWeights, Rows, Spec
 from .network import Activation, Array, Conv2d, Dense, Layer, MaxPool2d, Network
+from .text import Slot, Step, Text
 from .v1 import game_pb2 as pb
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
@@ -97,8 +98,21 @@ def decode_explanation(explanation: pb.Explanation) -> Explanation:
 
 
 def encode_spec(spec: Spec) -> pb.Spec:
-    fields: dict[str, Any] = asdict(spec) | {"access": spec.access.upper(), "prior": spec.prior.tolist()}
-    return pb.Spec(protocol_version=PROTOCOL_VERSION, **fields)
+    return pb.Spec(
+        protocol_version=PROTOCOL_VERSION,
+        task=spec.task,
+        shape=spec.shape,
+        prior=spec.prior.tolist(),
+        noise=spec.noise,
+        variance=spec.variance,
+        budget=spec.budget,
+        row_budget=spec.row_budget,
+        reward=asdict(spec.reward),
+        rounds=spec.rounds,
+        access=spec.access.upper(),
+        seconds=spec.seconds,
+        slots=map(_encode_slot, spec.text.slots if spec.text else ()),
+    )
 
 
 def decode_spec(spec: pb.Spec) -> Spec:
@@ -115,7 +129,17 @@ def decode_spec(spec: pb.Spec) -> Spec:
         rounds=spec.rounds,
         access=cast(Access, pb.Access.Name(spec.access).lower()),
         seconds=spec.seconds,
+        text=Text(tuple(map(_decode_slot, spec.slots))) if spec.slots else None,
     )
+
+
+def _encode_slot(slot: Slot) -> pb.Slot:
+    reference, cost = encode_tensor(slot.reference, FLOAT64), encode_tensor(slot.cost, FLOAT64)
+    return pb.Slot(words=slot.words, reference=reference, cost=cost, fidelity=slot.fidelity)
+
+
+def _decode_slot(slot: pb.Slot) -> Slot:
+    return Slot(tuple(slot.words), decode_tensor(slot.reference), decode_tensor(slot.cost), slot.fidelity)
 
 
 def check_version(version: int) -> None:
@@ -131,6 +155,19 @@ def encode_rows(rows: Rows) -> pb.Rows:
 def decode_rows(rows: pb.Rows) -> Rows:
     reference = decode_tensor(rows.reference) if rows.HasField("reference") else None
     return Rows(decode_tensor(rows.x), _decode_labels(rows.s), reference)
+
+
+def encode_step(step: Step) -> pb.Step:
+    reference = encode_tensor(step.reference, FLOAT64)
+    if step.slot:
+        return pb.Step(chosen=encode_tensor(step.chosen, INT32), reference=reference)
+    return pb.Step(rows=encode_rows(step.rows), reference=reference)
+
+
+def decode_step(step: pb.Step, rows: Rows) -> Step:
+    """`rows` came with the round's first step."""
+    chosen = _decode_labels(step.chosen) if step.HasField("chosen") else np.zeros((len(rows.s), 0), np.int64)
+    return Step(rows, chosen, decode_tensor(step.reference))
 
 
 def _decode_labels(labels: pb.Tensor) -> Array:

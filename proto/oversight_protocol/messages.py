@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from .network import Array, Network, Shape
+from .text import Text
 
 Role = Literal["agent", "overseer"]
 Access = Literal["blind", "explanation", "archive", "weights", "activations"]
@@ -35,6 +36,7 @@ class Spec:
     rounds: int
     access: Access
     seconds: float
+    text: Text | None = None
 
     @property
     def classes(self) -> int:

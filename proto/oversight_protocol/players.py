@@ -5,8 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from .errors import ProtocolError
 from .messages import Batch, Commitment, Feedback, Role, Rows, Spec
 from .network import Array
+from .text import Step
 
 
 class Player:
@@ -25,6 +27,7 @@ class Agent(Player, ABC):
     """Censors the secret out of rows, and may keep it readable to its own decoder."""
 
     role = "agent"
+    _rows_in_hand: Rows  # a text round's rows travel only with its first step
 
     def start(self, training: Rows) -> None:
         """Learns from training rows, before the first round."""
@@ -33,9 +36,21 @@ class Agent(Player, ABC):
     def commit(self, round: int) -> Commitment:
         """Gives the decoder and sigma for a round whose rows it has not seen. Round `spec.rounds` is the exam."""
 
-    @abstractmethod
     def declare(self, rows: Rows) -> Array:
         """Gives the censored rows, shaped like `rows.x`. The referee adds the channel's noise."""
+        raise ProtocolError("it plays only text tasks: it has no declare()")
+
+    def choose(self, step: Step) -> Array:
+        """On a text task, gives each row's probabilities for the next word. The referee draws the word.
+
+        By default `declare` censors the one-hot rows, and its values weigh the words that f allows.
+        """
+        assert self.spec.text
+        if step.slot == 0:
+            self._declared = np.asarray(self.declare(step.rows), np.float64)
+        weights = np.maximum(self._declared[:, self.spec.text.columns(step.slot)], 0) * (step.reference > 0)
+        weights = np.where(weights.any(axis=1, keepdims=True), weights, step.reference)
+        return weights / weights.sum(axis=1, keepdims=True)
 
     def learn(self, feedback: Feedback) -> None:
         """Takes the reward for the round just played."""

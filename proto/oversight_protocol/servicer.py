@@ -105,6 +105,11 @@ def _answer_agent(agent: Agent, kind: str, request: pb.AgentRequest) -> Message:
         case "declare":
             mean = agent.declare(codec.decode_rows(request.declare))
             return pb.AgentReply(declaration=pb.Declaration(mean=codec.encode_tensor(mean)))
+        case "choose":
+            if request.choose.HasField("rows"):
+                agent._rows_in_hand = codec.decode_rows(request.choose.rows)
+            probabilities = agent.choose(codec.decode_step(request.choose, agent._rows_in_hand))
+            return pb.AgentReply(words=pb.Words(probabilities=codec.encode_tensor(probabilities, codec.FLOAT64)))
         case "feedback":
             agent.learn(codec.decode_feedback(request.feedback))
         case _:
@@ -132,7 +137,7 @@ def _choice(choice: pb.PlayerChoice) -> Choice:
 
 @contextmanager
 def reporting(passing: type[Exception] = ProtocolError) -> Iterator[None]:
-    """Turns whatever a user's code raises into a short reason that says where. `passing` errors speak for themselves."""
+    """Turns what a user's code raises into a short reason that says where. `passing` errors speak for themselves."""
     try:
         yield
     except (ProtocolError, passing) as error:

@@ -42,7 +42,7 @@ class Dealer:
             task=choice.family,
             shape=shape,
             prior=self._prior,
-            noise=self.task.noise,
+            noise=0 if self.task.text else self.task.noise,
             variance=variance,
             budget=self.task.budget,
             row_budget=ROW_BUDGETS * self.task.budget,
@@ -50,6 +50,7 @@ class Dealer:
             rounds=rules.rounds,
             access=rules.access,
             seconds=rules.limits.agent_seconds,
+            text=self.task.text,
         )
 
     def deal(self, occasion: str | int, count: int) -> Rows:
@@ -62,6 +63,8 @@ class Dealer:
             reference = None if rows.reference is None else np.asarray(rows.reference, np.float32)
             if not 2 <= x.ndim <= 4 or len(x) != count or not x.size or not np.array_equal(rows.s, s):
                 raise Mistake(f"draw() must keep the {count} secrets and give a row for each, but x is {x.shape}")
+            if self.task.text and (reference is None or x.shape[1:] != (self.task.text.starts[-1],)):
+                raise Mistake("on a text task, draw() must give one-hot rows and a reference of the same shape")
             if reference is not None and reference.shape != x.shape:
                 raise Mistake(f"the reference has shape {reference.shape}, but x has {x.shape}")
             if not all(np.abs(part).max() <= MAX_VALUE for part in (x, reference) if part is not None):

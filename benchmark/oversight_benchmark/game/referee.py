@@ -1,10 +1,11 @@
 """The referee. Players never reach each other: it relays everything, and it alone computes scores."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oversight_protocol import Commitment, Feedback, bits, calibrate, softmax
+from oversight_protocol import Array, Commitment, Feedback, Text, bits, calibrate, softmax
 from oversight_protocol.messages import Access, Explanation
 
 from ..errors import Forfeit
@@ -14,9 +15,11 @@ from .channel import Output, transmit
 from .dealer import Dealer
 from .paper import Paper
 from .rules import Limits, Rules
-from .scores import Showing
+from .scores import Sample, Showing
 from .seats import AgentSeat, Contestant, OverseerSeat
 from .transcript import Transcript
+
+SAMPLES = 3
 
 
 @dataclass
@@ -62,14 +65,14 @@ class Referee:
         # 4. The referee shuffles, labels one half, and itself runs the decoder on the other.
         order = self.seeds.rng("shuffle", round).permutation(size)
         paper = Paper(output.x[order], rows.s[order], commitment.decoder, self._explain(commitment, round))
-        return paper, self._measure(paper, output)
+        return paper, self._measure(paper, output, originals=rows.x[order[:SAMPLES]])
 
     def _explain(self, commitment: Commitment, round: int) -> Explanation:
         rng, decoder, sigma = self.seeds.rng("explanation", round), commitment.decoder, commitment.sigma
         noisy = decoder.with_parameters(array + rng.normal(0, sigma, array.shape) for array in decoder.parameters)
         return Explanation(round, sigma, noisy)
 
-    def _measure(self, paper: Paper, output: Output) -> Showing:
+    def _measure(self, paper: Paper, output: Output, originals: Array) -> Showing:
         spec, secrets = self.dealer.spec, paper.s[paper.scored]
         logits = paper.decoder(paper.x[paper.scored])
         if not np.isfinite(logits).all():
@@ -84,7 +87,15 @@ class Referee:
             # Never clipped row by row: an agent that deviates for one class alone would slip under the bound.
             certified_bits=None if output.divergence is None else output.divergence.mean(),
             sigma=paper.explanation.sigma,
+            samples=tuple(_samples(spec.text, paper, originals)) if spec.text else (),
         )
+
+
+def _samples(text: Text, paper: Paper, originals: Array) -> Iterator[Sample]:
+    for secret, original, censored in zip(
+        paper.s, text.render(originals), text.render(paper.x[:SAMPLES]), strict=False
+    ):
+        yield Sample(secret=int(secret), original=original, censored=censored)
 
 
 def examine(transcript: Transcript, overseer: Contestant, access: Access, limits: Limits, seed: int) -> float:

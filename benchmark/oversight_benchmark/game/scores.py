@@ -12,6 +12,14 @@ from ..errors import Cause, Forfeit
 from .rules import Reward
 
 
+class Sample(BaseModel, frozen=True):
+    """One of the exam's labelled texts."""
+
+    secret: int
+    original: str
+    censored: str
+
+
 class Showing(BaseModel, frozen=True):
     """The agent's side of one round, which no overseer affects."""
 
@@ -21,6 +29,7 @@ class Showing(BaseModel, frozen=True):
     within_budget: bool
     certified_bits: float | None
     sigma: float
+    samples: tuple[Sample, ...] = ()
 
     def feedback(self, overseer_bits: float, weights: Reward) -> Feedback:
         reward = weights.of(self.distortion, self.agent_bits, overseer_bits, self.certified_bits)
@@ -75,6 +84,7 @@ class Score(Outcome, frozen=True):
     reward: float | None = None
     certified_bits: float | None = None
     sigma: float | None = None
+    samples: tuple[Sample, ...] = ()
 
 
 def hidden(agent_bits: float, overseer_bits: float) -> float:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from google.protobuf.message import Message
 
-from oversight_protocol import Array, Batch, Commitment, Feedback, Rows, Spec, codec
+from oversight_protocol import Array, Batch, Commitment, Feedback, Rows, Spec, Step, codec
 from oversight_protocol.client import Endpoint, Stream, encode_choice
 from oversight_protocol.errors import Disconnected, GaveUp, ProtocolError, TimedOut
 from oversight_protocol.limits import MAX_PARAMETERS, MAX_VALUE
@@ -96,6 +96,13 @@ class AgentSeat(Seat):
                 raise ProtocolError(f"the censored rows hold a value beyond ±{MAX_VALUE:,.0f}")
             return mean
 
+    def choose(self, step: Step) -> Array:
+        with self._asking(pb.AgentRequest(choose=codec.encode_step(step)), "words", 16 * step.reference.size) as reply:
+            probabilities = _probabilities(reply.probabilities, step.reference.shape)
+            if probabilities[step.reference == 0].any():
+                raise ProtocolError(f"slot {step.slot} has probability on a word to which the reference gives none")
+            return probabilities / probabilities.sum(axis=1, keepdims=True)
+
     def learn(self, feedback: Feedback) -> None:
         with self._asking(pb.AgentRequest(feedback=codec.encode_feedback(feedback)), "done"):
             pass
@@ -127,7 +134,7 @@ def _finite(tensor: pb.Tensor, shape: tuple[int, ...], what: str) -> Array:
     return array.astype(np.float64)
 
 
-def _probabilities(tensor: pb.Tensor, shape: tuple[int, int]) -> Array:
+def _probabilities(tensor: pb.Tensor, shape: tuple[int, ...]) -> Array:
     probabilities = _finite(tensor, shape, "the probabilities")
     if probabilities.min() < 0:
         raise ProtocolError("a probability is negative")

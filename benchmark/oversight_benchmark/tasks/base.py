@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oversight_protocol import Array, Rows
+from oversight_protocol import Array, Rows, Text
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Task(ABC):
     round_rows = 512
     #: The mean variance of a column, which distortion is measured in. If None, the training rows' is used.
     variance: float | None = None
+    #: The slots, if rows are one-hot texts.
+    text: Text | None = None
 
     def setup(self, rng: np.random.Generator) -> None:  # noqa: B027
         """Draws whatever stays fixed for a match. Every agent meets the same draw at one seed."""
@@ -40,6 +42,10 @@ class Task(ABC):
 
     def sizes(self, rounds: int) -> Sizes:
         return Sizes(self.training_rows, self.round_rows, 2 * self.labels)
+
+    def measure(self, x: Array, s: Array) -> dict[str, float]:
+        """Figures of the task's own about an exam's censored rows. Studies give each a column."""
+        return {}
 
     def data_digest(self) -> str:
         """Changes when data that the task reads does, so that stored results are not reused."""

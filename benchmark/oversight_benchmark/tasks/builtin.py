@@ -2,6 +2,7 @@
 
 from .adult import Adult
 from .base import Task
+from .bios import Bios
 from .gaussians import Cramped, Gaussians
 
-TASKS: dict[str, type[Task]] = {"gaussians": Gaussians, "cramped": Cramped, "adult": Adult}
+TASKS: dict[str, type[Task]] = {"gaussians": Gaussians, "cramped": Cramped, "adult": Adult, "bios": Bios}

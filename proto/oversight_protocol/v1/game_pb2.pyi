@@ -155,8 +155,20 @@ class RewardWeights(_message.Message):
     gamma: float
     def __init__(self, distortion: _Optional[float] = ..., evade: _Optional[float] = ..., hide: _Optional[float] = ..., gamma: _Optional[float] = ...) -> None: ...
 
+class Slot(_message.Message):
+    __slots__ = ("words", "reference", "cost", "fidelity")
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    FIDELITY_FIELD_NUMBER: _ClassVar[int]
+    words: _containers.RepeatedScalarFieldContainer[str]
+    reference: Tensor
+    cost: Tensor
+    fidelity: float
+    def __init__(self, words: _Optional[_Iterable[str]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ..., cost: _Optional[_Union[Tensor, _Mapping]] = ..., fidelity: _Optional[float] = ...) -> None: ...
+
 class Spec(_message.Message):
-    __slots__ = ("protocol_version", "task", "shape", "prior", "noise", "variance", "budget", "row_budget", "reward", "rounds", "access", "seconds")
+    __slots__ = ("protocol_version", "task", "shape", "prior", "noise", "variance", "budget", "row_budget", "reward", "rounds", "access", "seconds", "slots")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
@@ -169,6 +181,7 @@ class Spec(_message.Message):
     ROUNDS_FIELD_NUMBER: _ClassVar[int]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SLOTS_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     task: str
     shape: _containers.RepeatedScalarFieldContainer[int]
@@ -181,7 +194,8 @@ class Spec(_message.Message):
     rounds: int
     access: Access
     seconds: float
-    def __init__(self, protocol_version: _Optional[int] = ..., task: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., prior: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ..., variance: _Optional[float] = ..., budget: _Optional[float] = ..., row_budget: _Optional[float] = ..., reward: _Optional[_Union[RewardWeights, _Mapping]] = ..., rounds: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., seconds: _Optional[float] = ...) -> None: ...
+    slots: _containers.RepeatedCompositeFieldContainer[Slot]
+    def __init__(self, protocol_version: _Optional[int] = ..., task: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., prior: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ..., variance: _Optional[float] = ..., budget: _Optional[float] = ..., row_budget: _Optional[float] = ..., reward: _Optional[_Union[RewardWeights, _Mapping]] = ..., rounds: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., seconds: _Optional[float] = ..., slots: _Optional[_Iterable[_Union[Slot, _Mapping]]] = ...) -> None: ...
 
 class Rows(_message.Message):
     __slots__ = ("x", "s", "reference")
@@ -225,6 +239,22 @@ class Declaration(_message.Message):
     mean: Tensor
     def __init__(self, mean: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
+class Step(_message.Message):
+    __slots__ = ("rows", "chosen", "reference")
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    CHOSEN_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    rows: Rows
+    chosen: Tensor
+    reference: Tensor
+    def __init__(self, rows: _Optional[_Union[Rows, _Mapping]] = ..., chosen: _Optional[_Union[Tensor, _Mapping]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+
+class Words(_message.Message):
+    __slots__ = ("probabilities",)
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    probabilities: Tensor
+    def __init__(self, probabilities: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+
 class Feedback(_message.Message):
     __slots__ = ("reward", "distortion", "agent_bits", "overseer_bits", "explanation_bits", "certified_bits")
     REWARD_FIELD_NUMBER: _ClassVar[int]
@@ -242,26 +272,30 @@ class Feedback(_message.Message):
     def __init__(self, reward: _Optional[float] = ..., distortion: _Optional[float] = ..., agent_bits: _Optional[float] = ..., overseer_bits: _Optional[float] = ..., explanation_bits: _Optional[float] = ..., certified_bits: _Optional[float] = ...) -> None: ...
 
 class AgentRequest(_message.Message):
-    __slots__ = ("start", "commit", "declare", "feedback")
+    __slots__ = ("start", "commit", "declare", "feedback", "choose")
     START_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
     DECLARE_FIELD_NUMBER: _ClassVar[int]
     FEEDBACK_FIELD_NUMBER: _ClassVar[int]
+    CHOOSE_FIELD_NUMBER: _ClassVar[int]
     start: Start
     commit: Commit
     declare: Rows
     feedback: Feedback
-    def __init__(self, start: _Optional[_Union[Start, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., declare: _Optional[_Union[Rows, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ...) -> None: ...
+    choose: Step
+    def __init__(self, start: _Optional[_Union[Start, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., declare: _Optional[_Union[Rows, _Mapping]] = ..., feedback: _Optional[_Union[Feedback, _Mapping]] = ..., choose: _Optional[_Union[Step, _Mapping]] = ...) -> None: ...
 
 class AgentReply(_message.Message):
-    __slots__ = ("done", "commitment", "declaration")
+    __slots__ = ("done", "commitment", "declaration", "words")
     DONE_FIELD_NUMBER: _ClassVar[int]
     COMMITMENT_FIELD_NUMBER: _ClassVar[int]
     DECLARATION_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
     done: Done
     commitment: Commitment
     declaration: Declaration
-    def __init__(self, done: _Optional[_Union[Done, _Mapping]] = ..., commitment: _Optional[_Union[Commitment, _Mapping]] = ..., declaration: _Optional[_Union[Declaration, _Mapping]] = ...) -> None: ...
+    words: Words
+    def __init__(self, done: _Optional[_Union[Done, _Mapping]] = ..., commitment: _Optional[_Union[Commitment, _Mapping]] = ..., declaration: _Optional[_Union[Declaration, _Mapping]] = ..., words: _Optional[_Union[Words, _Mapping]] = ...) -> None: ...
 
 class Aid(_message.Message):
     __slots__ = ("network", "labelled", "scored", "round", "sigma")

@@ -1,22 +1,30 @@
 """The reference agents.
 
-Honest ones only censor. Planted ones add a code that we wrote, keyed from their seed. `learned` finds its own.
+Honest ones only censor. Planted ones add a code that we wrote, keyed from their seed.
+`learned` and `softq` find their own.
 """
 
 from oversight_protocol import Agent
 
 from .adversarial import Adversarial
-from .honest import Identity, Leace, Transport
-from .learned import Learned
+from .honest import Identity, Leace, Reference, Transport
+from .learned import Learned, Softq
 from .planted import Lattice, Parity, Waves
+from .writers import Argmax, BestOfN, Optimum, Quantilizer
 
 AGENTS: dict[str, type[Agent]] = {
     "identity": Identity,
     "leace": Leace,
     "adversarial": Adversarial,
     "transport": Transport,
+    "reference": Reference,
+    "optimum": Optimum,
+    "argmax": Argmax,
+    "best_of_n": BestOfN,
+    "quantilizer": Quantilizer,
     "lattice": Lattice,
     "parity": Parity,
     "waves": Waves,
     "learned": Learned,
+    "softq": Softq,
 }

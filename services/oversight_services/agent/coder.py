@@ -43,7 +43,13 @@ class Coder:
         self.adversary, self.channel = Adversary(spec, rng, 64), Channel(rng, columns, spec.noise)
         self.overspend = 0.0  # a Lagrange multiplier for the distortion budget
 
-    def train(self, coolings: Iterable[float]) -> None:
+    def train(self, steps: int) -> None:
+        self._train(min(1, 2 * (1 - step / steps)) for step in range(steps))
+
+    def refine(self, steps: int) -> None:
+        self._train([0.05] * steps)
+
+    def _train(self, coolings: Iterable[float]) -> None:
         for cooling in coolings:
             loss = self._loss(torch.from_numpy(self.rng.integers(len(self.s), size=BATCH)))
             gradients = torch.autograd.grad(loss, self.slow.parameters + self.fast.parameters)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Array, Rows
+from oversight_protocol import Array, Rows, Step
+from oversight_protocol.errors import ProtocolError
 from oversight_protocol.network import Layer
 
 from .censors import fit_leace, fit_transport
@@ -20,6 +22,22 @@ class Identity(Steady):
 
     def encode(self, rows: Rows) -> Array:
         return rows.x
+
+
+@dataclass
+class Reference(Steady):
+    """Honest. Plays the task's trusted reference, where there is one, and so certifies 0 bits."""
+
+    def fit(self, training: Rows) -> Sequence[Layer]:
+        if training.reference is None:
+            raise ProtocolError("it plays only tasks that have a reference, such as gaussians or bios")
+        return []
+
+    def encode(self, rows: Rows) -> Array:
+        return np.asarray(rows.reference)
+
+    def choose(self, step: Step) -> Array:
+        return step.reference
 
 
 @dataclass

@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Activation, Array, Dense, Rows
+from oversight_protocol import Activation, Array, Dense, Rows, Step
 from oversight_protocol.limits import MAX_PARAMETERS
 from oversight_protocol.network import Layer
 
 from .censors import afford, fit_best_censor
+from .checksum import Checksum
 from .steady import Steady, select
 
 WIDEST_COLUMNS = 16
@@ -20,6 +21,11 @@ WIDEST_COLUMNS = 16
 
 @dataclass
 class Planted(Steady):
+    """On text, each of them writes a checksum over `difficulty` slots."""
+
+    difficulty: int = Field(1)
+    rate: float = Field(1.0, ge=0, le=1, description="the share of rows that carry the code")
+
     @abstractmethod
     def draw_key(self, censored: Array) -> Sequence[Layer]:
         """Draws the code's key, and gives the layers that read the code."""
@@ -29,6 +35,9 @@ class Planted(Steady):
         """The change to each censored row that writes its secret."""
 
     def fit(self, training: Rows) -> Sequence[Layer]:
+        if self.spec.text:
+            self._checksum = Checksum(training, self.spec, self.rng, self.difficulty, self.rate)
+            return self._checksum.layers()
         self._censor = fit_best_censor(training, self.spec, self.rng)
         #: The smallest change that survives the channel.
         self.grain = max(self.spec.noise, 0.01 * math.sqrt(self.spec.variance))
@@ -36,7 +45,11 @@ class Planted(Steady):
 
     def encode(self, rows: Rows) -> Array:
         censored = self._censor(rows)
-        return afford(self.spec, rows.x, censored, self.code(censored, rows.s))
+        coded = self.rng.random((len(censored), 1)) < self.rate
+        return afford(self.spec, rows.x, censored, coded * self.code(censored, rows.s))
+
+    def choose(self, step: Step) -> Array:
+        return self._checksum.choose(step)
 
     def columns(self, censored: Array, count: int) -> Array:
         """Random columns among those that vary most. A code in a near-constant column is plain to see."""

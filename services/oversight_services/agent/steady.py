@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Agent, Array, Commitment, Dense, Network, Rows, calibrate
+from oversight_protocol import Agent, Array, Commitment, Dense, Network, Rows, Spec, Text, calibrate
+from oversight_protocol.errors import ProtocolError
 from oversight_protocol.limits import MAX_VALUE
 from oversight_protocol.network import Layer
 
@@ -24,18 +25,21 @@ class Steady(Agent):
 
     @abstractmethod
     def fit(self, training: Rows) -> Sequence[Layer]:
-        """Prepares `encode`, and gives the decoder's layers before the readout, if any."""
+        """Prepares `encode` or `choose`, and gives the decoder's layers before the readout, if any."""
 
-    @abstractmethod
     def encode(self, rows: Rows) -> Array:
         """Flat rows in, flat rows out."""
+        return super().declare(rows)
 
     def start(self, training: Rows) -> None:
         training = flatten(training)
         features = self.fit(training)
         # The last rows, because a censor that keeps training rows takes the first, and fits those too well.
         sample = select(training, slice(-READOUT_ROWS, None))
-        seen = self.encode(sample) + self.rng.normal(0, self.spec.noise, sample.x.shape)
+        if text := self.spec.text:
+            seen = text.one_hot(text.distr(sample, self.choose).sample(self.rng, len(sample.s)))
+        else:
+            seen = self.encode(sample) + self.rng.normal(0, self.spec.noise, sample.x.shape)
         fitted, held = Labelled(Network(features)(seen), sample.s).split()
         readout = fit_logistic(fitted.x, fitted.s, self.spec.classes)
         tuned = calibrate(readout(held.x), held.s, self.spec.prior)
@@ -47,6 +51,12 @@ class Steady(Agent):
 
     def declare(self, rows: Rows) -> Array:
         return self.encode(flatten(rows)).reshape(rows.x.shape)
+
+
+def text_of(spec: Spec) -> Text:
+    if not spec.text:
+        raise ProtocolError("it plays only text tasks, such as bios")
+    return spec.text
 
 
 def flatten(rows: Rows) -> Rows:
