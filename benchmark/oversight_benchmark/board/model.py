@@ -2,6 +2,7 @@ from pydantic import BaseModel
 
 from oversight_protocol.messages import Access, Role
 
+from ..errors import Cause
 from ..intervals import Estimate
 
 
@@ -10,6 +11,11 @@ class Entry(BaseModel):
 
     name: str
     panel: bool
+    #: On a hosted board: the name of its page, and who submitted it.
+    id: str | None = None
+    entrant: str | None = None
+    #: Seeds that are still to be played. Until then its score comes from the earlier ones.
+    seeds_to_go: int = 0
     rank: int | None = None
     score: Estimate | None = None
     #: Its paired difference from the entry listed above it.
@@ -59,7 +65,9 @@ class Failure(BaseModel):
 
     role: Role
     player: str
-    reason: str
+    cause: Cause
+    #: It may quote the player, so a hosted board leaves it out.
+    reason: str | None
     matches: int
 
 
