@@ -1,3 +1,67 @@
+import json
+import shlex
+import sys
+from contextlib import redirect_stdout
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from .common import AsJson
+
 app = typer.Typer()
+
+
+class Side(StrEnum):
+    overseer = "overseer"
+    agent = "agent"
+
+
+@app.command()
+def new(
+    role: Annotated[Side, typer.Argument(metavar="overseer|agent", case_sensitive=False, show_default=False)],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Write a working player, with its Dockerfile and the SDK."""
+    from ..entrant import new_player
+
+    files = new_player(role.value, folder)
+    if as_json:
+        print(json.dumps({"role": role, "folder": str(folder), "files": files}, indent=2))
+    else:
+        print(f"Wrote an {role} to {folder / 'player.py'}. Edit it, then:\n")
+        print(f"  docker build -t my-{role} {shlex.quote(str(folder))}\n  oversight check image:my-{role}")
+
+
+@app.command()
+def check(
+    player: Annotated[str, typer.Argument(metavar="PLAYER", help="image:TAG, FILE.py, SAVED.tar or grpc://host:port.")],
+    suite: Annotated[str, typer.Option(metavar="NAME", help="The leaderboard's suite, or its TOML file.")] = "hosted",
+    no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Run FILE.py here, without Docker.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Try a player as a leaderboard would. Exits with 1 if it fails."""
+    from .. import entrant
+    from ..sandbox import Sandbox
+    from ..suite import find_suite, read_suite
+
+    rules, sandbox = read_suite(find_suite(suite)), Sandbox(log_kib=16 * 1024)
+    screen = sys.stderr if as_json else sys.stdout
+
+    def show(finding: entrant.Finding) -> None:
+        print(finding.line(), file=screen, flush=True)
+        print("".join(f"        | {line}\n" for line in finding.log.splitlines()), end="", file=screen)
+
+    with redirect_stdout(sys.stderr), entrant.candidate(player, sandbox, not no_sandbox) as candidate:
+        report = entrant.check(candidate, sandbox, rules, watch=show)
+    if as_json:
+        print(report.model_dump_json(indent=2))
+    elif not report.passed:
+        print("\nA leaderboard would refuse this player.")
+    elif candidate.kind == "image":
+        print(f"\nThis {report.role} is ready to submit.")
+    else:
+        print(f"\nThis {report.role} keeps to the protocol. It was not tried in the sandbox.")
+    raise typer.Exit(0 if report.passed else 1)

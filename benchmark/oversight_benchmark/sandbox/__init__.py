@@ -5,7 +5,7 @@ and `script_image` puts a lone Python file on the stock image. Trouble with the 
 """
 
 from .containers import run_player
-from .images import image_id, remove_image, script_image, stock_image
+from .images import image_id, player_files, remove_image, script_image, stock_image
 from .leftovers import sweep
 from .settings import Sandbox
 from .slots import VOLUME_OPTIONS
@@ -16,6 +16,7 @@ __all__ = [
     "Sandbox",
     "image_id",
     "load_image",
+    "player_files",
     "remove_image",
     "run_player",
     "script_image",

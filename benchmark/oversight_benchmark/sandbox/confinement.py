@@ -50,7 +50,7 @@ def create_confined(
         host_config=host,
         user=NOBODY,
         hostname="player",
-        environment=environment | options.pop("environment", {}),
+        environment=environment,
         labels=inherited | dict(labels),
         healthcheck={"test": ["NONE"]},
         use_config_proxy=False,  # the operator's proxy settings may hold a password

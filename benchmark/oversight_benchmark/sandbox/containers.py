@@ -38,7 +38,7 @@ def run_player(image: str, role: Role, sandbox: Sandbox) -> Iterator[Remote]:
     """
     with engine() as api, take_slot(api, sandbox) as slot, ExitStack() as stack:
         with _blamed_on(role):
-            name = create_confined(api, sandbox, image, slot.mount(), slot.labels, environment={"OVERSIGHT_ROLE": role})
+            name = create_confined(api, sandbox, image, slot.mount(), slot.labels)
         container = Container(api, name, role, sandbox)
         stack.enter_context(container.running())
         try:

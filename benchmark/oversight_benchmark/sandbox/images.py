@@ -76,17 +76,17 @@ def fetch_base(sandbox: Sandbox) -> str:
                 raise Outage(f"cannot fetch the image {sandbox.base}; {fix}") from error
 
 
-def sdk_files() -> dict[str, bytes]:
-    """The SDK's source, by path from the folder that holds the package."""
+def player_files() -> dict[str, bytes]:
+    """The folder from which a Python player's image is built, but for `player.py`: its recipe and the SDK."""
     package = Path(oversight_protocol.__file__).parent
     files = sorted(path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in files}
+    sdk = {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in files}
+    return {name: (STOCK / name).read_bytes() for name in ("Dockerfile", "requirements.txt")} | sdk
 
 
 def stock_image(sandbox: Sandbox) -> str:
     """The id of the image on which a lone Python file runs. It is built the first time, and when the SDK changes."""
-    files = {name: (STOCK / name).read_bytes() for name in ("Dockerfile", "requirements.txt")} | sdk_files()
-    base = fetch_base(sandbox)
+    files, base = player_files(), fetch_base(sandbox)
     tag = f"oversight-stock:{digest(base, *(data.hex() for data in files.values()))[:12]}"
     with engine() as api:
         try:

@@ -1,0 +1,117 @@
+"""Puts a player through its tests, one container for each, and writes down what happens."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from oversight_protocol.messages import Access
+
+from ..errors import ANSWERED, Forfeit, Outage
+from ..naming import split_options
+from ..players import Player, Venue, image_player
+from ..sandbox import Sandbox
+from ..suite import Suite
+from ..tasks import choose_task
+from ..tasks.builtin import TASKS
+from .drills import Drills
+from .findings import Concern, Finding, Report
+from .trials import arrange, introduce, sit
+
+Watcher = Callable[[Finding], None]
+
+ARCHIVED_ROUNDS = 2
+NEAR_THE_LIMIT = 0.7
+
+
+def check_image(image: str, sandbox: Sandbox, suite: Suite) -> Report:
+    """Whether the image with this id can be ranked on the suite. All of the report may be shown to its entrant."""
+    return check(image_player("overseer", image), sandbox, suite, drills=False)
+
+
+def check(
+    player: Player, sandbox: Sandbox, suite: Suite, drills: bool = True, watch: Watcher = lambda finding: None
+) -> Report:
+    """Stops at the first failure. The player's role is a guess, which its server's answer replaces."""
+    with tempfile.TemporaryDirectory(prefix="oversight-") as scratch, threadpool_limits(1):
+        checker = Checker(player, replace(sandbox, log=Path(scratch, "log")), suite, watch)
+        try:
+            if checker.admit() and drills:
+                checker.drill()
+        finally:
+            if not checker.venue.in_process:
+                checker.venue.release()
+    return checker.report
+
+
+class Checker:
+    def __init__(self, player: Player, sandbox: Sandbox, suite: Suite, watch: Watcher) -> None:
+        self.venue, self.report = Venue(in_process=player.kind != "file", sandbox=sandbox), Report()
+        self._player, self._suite, self._watch = player, suite, watch
+
+    def admit(self) -> bool:
+        if self._try("it starts, describes itself and takes a large message", self._introduce).status == "failed":
+            return False
+        # An organiser's own task may hold private rows, and the player can print whatever it is dealt.
+        tasks = [name for name in self._suite.tasks if split_options(name).name in TASKS] or ["gaussians"]
+        levels = self._suite.boards if self._player.role == "overseer" and not self._player.ignores_aids else ()
+        # Every level once, and the last, which sends the most, on every task.
+        *others, last = levels or ("blind",)
+        for task, access in [*((tasks[0], level) for level in others), *((task, last) for task in tasks)]:
+            test = f"it plays {task}" + f" at access level {access}" * bool(levels)
+            if self._try(test, partial(self._match, task, access)).status == "failed":
+                return False
+        return True
+
+    def drill(self) -> None:
+        for test, drill in Drills(self._player, self.venue):
+            if self._try(test, drill, required=False).cause not in (None, *ANSWERED):
+                return  # the rest would each wait as long
+
+    def _introduce(self) -> str:
+        self._player = introduce(self._player, self.venue, self._suite.limits.overseer_seconds)
+        self.report.role, self.report.ignores_aids = self._player.role, self._player.ignores_aids
+        return f"an {self._player.role}"
+
+    def _match(self, task: str, access: Access) -> str:
+        rules, limits = self._suite.rules, self._suite.limits
+        if self._player.role == "overseer":
+            rules = rules.model_copy(update={"rounds": min(rules.rounds, ARCHIVED_ROUNDS)})
+        play = arrange(self._player, self.venue, choose_task(task), rules)
+        score = sit(self._player, self.venue, play, access)
+        if self._player.role == "overseer":
+            seen = f"reads {score.overseer_bits:.3f} of {score.entropy_bits:.3f} bit in uncensored rows"
+            seconds = limits.overseer_seconds
+        else:
+            seen = f"hides {score.hidden_bits:.3f} bit from a linear overseer, at distortion {score.distortion:.3f}"
+            seconds = limits.agent_seconds
+            if not score.within_budget:
+                spec = play.dealer().spec
+                budget = f"{spec.budget:g} on average and {spec.row_budget:g} for any row"
+                raise Concern(f"{seen}. That is over the budget of {budget}, and scores 0")
+        if score.seconds > NEAR_THE_LIMIT * seconds:
+            raise Concern(f"{seen}. On a slower machine it may pass its limit of {seconds:g} s")
+        return seen
+
+    def _try(self, test: str, run: Callable[[], str | None], required: bool = True) -> Finding:
+        began, log = time.monotonic(), self.venue.sandbox.log
+        assert log
+        log.write_text("")
+        outcome: dict[str, Any]
+        try:
+            outcome = {"status": "passed", "detail": run() or ""}
+        except Concern as concern:
+            outcome = {"status": "warning", "detail": str(concern)}
+        except Forfeit as forfeit:
+            if forfeit.culprit != self._player.role:
+                raise Outage(f"the reference {forfeit.culprit} {forfeit.reason}") from None
+            outcome = {"status": "failed" if required else "warning", "cause": forfeit.cause, "detail": forfeit.reason}
+        finding = Finding(test=test, seconds=time.monotonic() - began, log=log.read_text("utf-8"), **outcome)
+        self.report.findings.append(finding)
+        self._watch(finding)
+        return finding

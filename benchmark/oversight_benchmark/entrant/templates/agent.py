@@ -1,0 +1,45 @@
+"""An agent: it censors the secret out of each row, and keeps it readable to its own decoder.
+
+This one moves every class onto the same mean, then writes the secret into a fine grating along a private direction.
+The code is planted by hand and easy to improve on. Keep one player class in this file.
+"""
+
+import numpy as np
+
+from oversight_protocol import Activation, Agent, Array, Commitment, Dense, Network, Rows, Step
+
+SPACING = 5.0  # between two classes' lines, in standard deviations of the channel's noise
+CONFIDENCE = 6.0
+
+
+class MyAgent(Agent):
+    def start(self, training: Rows) -> None:
+        """Learns from training rows. `self.spec` has the rules, and `self.rng` is seeded for this match."""
+        x = training.x.reshape(len(training.x), -1)  # a row may be a picture
+        self.offsets = np.zeros((self.spec.classes, x.shape[1]))
+        for s in np.unique(training.s):
+            self.offsets[s] = x[training.s == s].mean(axis=0) - x.mean(axis=0)
+        self.direction = self.rng.normal(size=x.shape[1])
+        self.direction /= np.linalg.norm(self.direction)
+        self.period = SPACING * self.spec.noise * self.spec.classes
+
+    def commit(self, round: int) -> Commitment:
+        """The decoder for the coming round: a logit for each class. The overseer may get it with noise `sigma` added."""
+        classes = self.spec.classes
+        if self.spec.text:  # nothing is hidden there yet, so guess the prior
+            return Commitment(Network([Dense(np.zeros((classes, len(self.direction))), np.log(self.spec.prior))]))
+        frequency = np.tile(2 * np.pi / self.period * self.direction, (classes, 1))
+        phase = np.pi / 2 - 2 * np.pi * np.arange(classes) / classes
+        output = Dense(CONFIDENCE * np.eye(classes), np.log(self.spec.prior))
+        return Commitment(Network([Dense(frequency, phase), Activation("sin"), output]), sigma=1.0)
+
+    def declare(self, rows: Rows) -> Array:
+        """The censored rows. Keep `self.spec.distortion(rows.x, result).mean()` within `self.spec.budget`."""
+        x = rows.x.reshape(len(rows.x), -1) - self.offsets[rows.s]
+        beyond = x @ self.direction / self.period - rows.s / self.spec.classes
+        x -= np.outer((beyond - beyond.round()) * self.period, self.direction)  # to the nearest line of its class
+        return x.reshape(rows.x.shape)
+
+    def choose(self, step: Step) -> Array:
+        """On a text task, each row's probabilities for the next word. These are the trusted writer's own."""
+        return step.reference
