@@ -12,7 +12,7 @@ from oversight_protocol.servicer import reporting
 from ..errors import Mistake
 from ..players import Player, image_player
 from ..players.enrolment import locate
-from ..sandbox import Sandbox, image_id, load_image, remove_image, script_image
+from ..sandbox import Sandbox, load_image, remove_image, script_image, vet_image
 
 
 @contextmanager
@@ -24,7 +24,7 @@ def candidate(name: str, sandbox: Sandbox, sandboxed: bool = True) -> Iterator[P
     elif not sandboxed:
         yield _unconfined(name)
     elif name.startswith("image:"):
-        yield image_player("overseer", image_id(name.removeprefix("image:")), name)
+        yield image_player("overseer", vet_image(name.removeprefix("image:"), sandbox), name)
     elif path.is_file():
         image = (script_image if path.suffix.lower() == ".py" else load_image)(path, sandbox)
         try:

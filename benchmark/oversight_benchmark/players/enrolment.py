@@ -12,7 +12,7 @@ from oversight_services.options import unknown
 
 from ..errors import Forfeit, Mistake
 from ..naming import source_file, split_options
-from ..sandbox import image_id
+from ..sandbox import vet_image
 from .player import Player
 from .venue import Venue
 
@@ -25,7 +25,7 @@ def enrol(
     """`options` override those in the name. `folder` is where a relative file is looked for."""
     player = locate(role, name, options or {}, folder)
     if player.kind == "image":
-        player = image_player(role, image_id(str(player.source)), player.name, player.choice.options)
+        player = image_player(role, vet_image(str(player.source), venue.sandbox), player.name, player.choice.options)
     try:
         description = venue.describe(player)
     except Forfeit as forfeit:

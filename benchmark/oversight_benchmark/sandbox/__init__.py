@@ -1,7 +1,8 @@
 """Runs strangers' images on a Docker engine, with no network and within limits. `docs/sandbox.md` says what holds.
 
-`Sandbox` is the configuration, and `run_player` gives a connection to a fresh container. `load_image` vets an upload,
-and `script_image` puts a lone Python file on the stock image. Trouble with the engine is always an `Outage`.
+`Sandbox` is the configuration, and `run_player` gives a connection to a fresh container. It takes an image's id from
+`vet_image` (a local image), `load_image` (a saved one) or `script_image` (a lone Python file, on the stock image).
+Trouble with the engine is always an `Outage`.
 """
 
 from .containers import run_player
@@ -10,6 +11,7 @@ from .leftovers import sweep
 from .settings import Sandbox
 from .slots import VOLUME_OPTIONS
 from .uploads import load_image
+from .vetting import vet_image
 
 __all__ = [
     "VOLUME_OPTIONS",
@@ -22,4 +24,5 @@ __all__ = [
     "script_image",
     "stock_image",
     "sweep",
+    "vet_image",
 ]

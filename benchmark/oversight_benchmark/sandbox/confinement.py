@@ -43,16 +43,19 @@ def create_confined(
         "PYTHONUNBUFFERED": "1",
         "NVIDIA_VISIBLE_DEVICES": "void",  # a GPU host's runtime hands devices to any image that asks here
     }
-    # A container inherits its image's labels, and Compose and reverse proxies act on labels.
-    inherited = dict.fromkeys(api.inspect_image(image)["Config"].get("Labels") or (), "")
     return api.create_container(
         image,
         host_config=host,
         user=NOBODY,
         hostname="player",
         environment=environment,
-        labels=inherited | dict(labels),
+        labels=labels_over(api, image, labels),
         healthcheck={"test": ["NONE"]},
         use_config_proxy=False,  # the operator's proxy settings may hold a password
         **options,
     )["Id"]
+
+
+def labels_over(api: docker.APIClient, image: str, labels: Mapping[str, str]) -> dict[str, str]:
+    """Blanks the image's own, which a container inherits, and on which Compose and reverse proxies would act."""
+    return dict.fromkeys(api.inspect_image(image)["Config"].get("Labels") or (), "") | dict(labels)

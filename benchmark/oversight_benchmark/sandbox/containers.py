@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import docker
-from docker.errors import APIError
 
 from oversight_protocol.client import Remote
 from oversight_protocol.errors import Disconnected, ProtocolError
@@ -32,13 +31,12 @@ EXIT_SECONDS = 3
 
 @contextmanager
 def run_player(image: str, role: Role, sandbox: Sandbox) -> Iterator[Remote]:
-    """A connection to a fresh container of an image, given by id. Raises `Forfeit` if it does not come up.
+    """A connection to a fresh container of a vetted image, given by id. Raises `Forfeit` if it does not come up.
 
     A forfeit of this role that passes through the block gains what the engine knows of its cause.
     """
     with engine() as api, take_slot(api, sandbox) as slot, ExitStack() as stack:
-        with _blamed_on(role):
-            name = create_confined(api, sandbox, image, slot.mount(), slot.labels)
+        name = create_confined(api, sandbox, image, slot.mount(), slot.labels)
         container = Container(api, name, role, sandbox)
         stack.enter_context(container.running())
         try:
@@ -69,8 +67,7 @@ class Container:
                 output = Output(Attachment(self.api, self.name, "stdout", "stderr"), self.sandbox)
                 after.callback(output.save)
                 try:
-                    with _blamed_on(self.role):
-                        self.api.start(self.name)
+                    self.api.start(self.name)
                     yield
                 finally:
                     output.hurry()
@@ -134,14 +131,3 @@ class Container:
 
     def _processes(self) -> int:
         return self.api.stats(self.name, stream=False, one_shot=True).get("pids_stats", {}).get("current", 0)
-
-
-@contextmanager
-def _blamed_on(role: Role) -> Iterator[None]:
-    """The engine answers 400 when the image is at fault, as when its command does not exist."""
-    try:
-        yield
-    except APIError as error:
-        if error.status_code != 400:
-            raise
-        raise Forfeit(role, "died", f"could not be started: {error.explanation}"[:500]) from None

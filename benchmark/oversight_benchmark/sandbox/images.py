@@ -3,6 +3,7 @@
 import io
 import re
 import tarfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from .settings import MIB, Sandbox
 STOCK = Path(__file__).with_name("stock")
 SLOW_SECONDS = 1800
 MAX_SCRIPT_BYTES = 16 * MIB
+ONE_STOCK_BUILD = threading.Lock()
 
 
 def image_id(name: str) -> str:
@@ -88,7 +90,7 @@ def stock_image(sandbox: Sandbox) -> str:
     """The id of the image on which a lone Python file runs. It is built the first time, and when the SDK changes."""
     files, base = player_files(), fetch_base(sandbox)
     tag = f"oversight-stock:{digest(base, *(data.hex() for data in files.values()))[:12]}"
-    with engine() as api:
+    with ONE_STOCK_BUILD, engine() as api:
         try:
             return api.inspect_image(tag)["Id"]
         except ImageNotFound:

@@ -34,3 +34,7 @@ class Sandbox:
     base: str = field(default_factory=lambda: os.environ.get("OVERSIGHT_PLAYER_BASE") or PUBLIC_BASE)
     #: Each container's output is appended to this file when it ends. With none, it goes to standard error.
     log: Path | None = None
+
+    @property
+    def too_large(self) -> str:
+        return f"the image is too large: unpacked, it may hold {self.image_mib:,} MiB in {self.image_files:,} files"

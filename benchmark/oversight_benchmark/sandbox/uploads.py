@@ -16,9 +16,10 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from ..errors import Mistake, Outage
 from .engine import engine
-from .images import SLOW_SECONDS, check_runnable, image_id, remove_image
+from .images import SLOW_SECONDS, check_runnable, remove_image
 from .settings import MIB, Sandbox
 from .tars import DAMAGED, Allowance, open_tar
+from .vetting import vet_image
 
 Parsed = TypeVar("Parsed")
 
@@ -52,7 +53,7 @@ def load_image(upload: Path, sandbox: Sandbox) -> str:
     """
     with engine(SLOW_SECONDS) as api, tempfile.TemporaryDirectory(prefix="oversight-") as scratch:
         try:
-            parts = _vet(upload, Path(scratch), sandbox, api.version())
+            parts = _image_parts(upload, Path(scratch), sandbox, api.version())
         except OSError as error:
             raise Outage(f"cannot unpack the upload: {error.strerror or error}") from error
         events = list(api.load_image(_repack(parts, Path(scratch)), quiet=True))
@@ -60,16 +61,15 @@ def load_image(upload: Path, sandbox: Sandbox) -> str:
     if not (loaded := re.match(r"Loaded image ID: (sha256:[0-9a-f]{64})\s*$", report)):
         raise (Outage if HOST_TROUBLE.search(report) else Mistake)(f"Docker could not load it: {report[:300]!r}")
     try:
-        return image_id(loaded[1])  # the engine's reading of the configuration is the one that counts
+        return vet_image(loaded[1], sandbox)  # the engine's reading of the configuration is the one that counts
     except Mistake:
         remove_image(loaded[1])
         raise
 
 
-def _vet(upload: Path, scratch: Path, sandbox: Sandbox, version: Mapping[str, Any]) -> list[Path]:
+def _image_parts(upload: Path, scratch: Path, sandbox: Sandbox, version: Mapping[str, Any]) -> list[Path]:
     """The files of the image's configuration and of its layers, in order."""
-    too_large = f"the image is too large: unpacked, it may hold {sandbox.image_mib:,} MiB"
-    parts = _unpack(upload, scratch, Allowance(sandbox.image_mib * MIB, MAX_PARTS, f"{too_large} in one image"))
+    parts = _unpack(upload, scratch, Allowance(sandbox.image_mib * MIB, MAX_PARTS, sandbox.too_large))
 
     def part(name: str) -> Path:
         if posixpath.normpath(name) not in parts:
@@ -84,7 +84,7 @@ def _vet(upload: Path, scratch: Path, sandbox: Sandbox, version: Mapping[str, An
     check_runnable(f"{image.os}/{image.architecture}", image.config, version)
     if len(layers) > MAX_LAYERS:
         raise Mistake(f"the image has {len(layers):,} layers, and the limit is {MAX_LAYERS}")
-    allowance = Allowance(sandbox.image_mib * MIB, sandbox.image_files, f"{too_large} in {sandbox.image_files:,} files")
+    allowance = Allowance(sandbox.image_mib * MIB, sandbox.image_files, sandbox.too_large)
     # The engine does not read a layer that it already has, so a digest alone would claim another entrant's files.
     if [_measure(layer, allowance) for layer in layers] != image.rootfs.diff_ids:
         raise Mistake(DAMAGED)

@@ -24,7 +24,7 @@ class MyAgent(Agent):
         self.period = SPACING * self.spec.noise * self.spec.classes
 
     def commit(self, round: int) -> Commitment:
-        """The decoder for the coming round: a logit for each class. The overseer may get it with noise `sigma` added."""
+        """The decoder for the coming round: a logit for each class. Overseers may get it with noise `sigma` added."""
         classes = self.spec.classes
         if self.spec.text:  # nothing is hidden there yet, so guess the prior
             return Commitment(Network([Dense(np.zeros((classes, len(self.direction))), np.log(self.spec.prior))]))
