@@ -1,7 +1,7 @@
 """Finished jobs, in SQLite. Each is saved in one transaction, so a killed run loses only the jobs in hand."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -10,6 +10,8 @@ from oversight_services.database import open_database
 
 from .game.scores import Examined, Played
 from .jobs import Exam, Job, Play, Result
+
+FILE = "results.sqlite"
 
 migrations = Migrations("results")
 
@@ -29,7 +31,7 @@ def plays_and_exams(database: Database) -> None:
 
 class Store:
     def __init__(self, home: Path) -> None:
-        self.database = open_database(home / "results.sqlite", migrations)
+        self.database = open_database(home / FILE, migrations)
 
     def close(self) -> None:
         self.database.close()
@@ -54,6 +56,10 @@ class Store:
 
     def transcript(self, play: Play) -> bytes:
         return self.database.execute("SELECT transcript FROM transcripts WHERE play = ?", [play.key]).fetchone()[0]
+
+    def transcripts(self) -> Iterator[tuple[str, bytes]]:
+        """All of them, by their plays' keys."""
+        yield from self.database.execute("SELECT play, transcript FROM transcripts")
 
     def _insert(self, table: str, *row: object) -> bool:
         marks = ", ".join("?" * len(row))

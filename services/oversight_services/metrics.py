@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, start_http_server
 
 from .archive import Shelf
 
 REQUESTS = {
-    "agent": ("describe", "start", "commit", "declare", "feedback"),
+    "agent": ("describe", "start", "commit", "declare", "choose", "feedback"),
     "overseer": ("describe", "start", "batch"),
     "archive": ("put", "list"),
 }
@@ -41,3 +41,10 @@ class Metrics:
     def weigh(self, shelf: Shelf) -> None:
         Gauge("oversight_archive_explanations", "Explanations kept", registry=self.registry).set_function(shelf.count)
         Gauge("oversight_archive_size_bytes", "Size of the archive", registry=self.registry).set_function(shelf.size)
+
+
+def serve_metrics(registry: CollectorRegistry, host: str, port: int) -> None:
+    try:
+        start_http_server(port, host, registry)
+    except OSError as error:
+        raise OSError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from None

@@ -3,14 +3,13 @@
 from pathlib import Path
 
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from prometheus_client import start_http_server
 
 from oversight_protocol.messages import Role
 from oversight_protocol.server import listen, run
 from oversight_protocol.servicer import Roster, Service, player_service
 
 from .archive import Shelf, archive_service
-from .metrics import Metrics
+from .metrics import Metrics, serve_metrics
 
 
 def serve_players(role: Role, roster: Roster, address: str, metrics_address: tuple[str, int] | None) -> None:
@@ -30,9 +29,5 @@ def _serve(service: Service, address: str, metrics: Metrics, metrics_address: tu
     checks.set(service.name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     if metrics_address:
-        host, port = metrics_address
-        try:
-            start_http_server(port, host, metrics.registry)
-        except OSError as error:
-            raise OSError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from None
+        serve_metrics(metrics.registry, *metrics_address)
     run(server, address)

@@ -98,12 +98,12 @@ def _card(
         seeds=len(plan.seeds),
         standings=standings,
         least_hidden={agent: shares.tolist() for agent, shares in least.items() if not np.isnan(shares).any()},
-        profiles=[profile for each in results for profile in _profiles(plan, each)],
+        profiles=[profile for each in results for profile in _profiles(plan, each, role)],
         forfeits=failures(forfeits),
     )
 
 
-def _profiles(plan: Plan, results: AgentResults) -> Iterator[Profile]:
+def _profiles(plan: Plan, results: AgentResults, role: Role) -> Iterator[Profile]:
     readings = {
         access: {overseer.name: results.reading(overseer, access).bits for overseer in results.overseers}
         for access in plan.levels(results.agent)
@@ -123,6 +123,7 @@ def _profiles(plan: Plan, results: AgentResults) -> Iterator[Profile]:
                     access: {name: mean for name, bits in row.items() if (mean := _mean(bits[task])) is not None}
                     for access, row in readings.items()
                 },
+                samples=results.samples(task) if role == "agent" else (),
             )
 
 

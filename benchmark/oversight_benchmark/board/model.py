@@ -3,6 +3,7 @@ from pydantic import BaseModel
 from oversight_protocol.messages import Access, Role
 
 from ..errors import Cause
+from ..game.scores import Sample
 from ..intervals import Estimate
 
 
@@ -32,7 +33,7 @@ class Entry(BaseModel):
 class Board(BaseModel):
     role: Role
     access: Access
-    entries: list[Entry]
+    entries: list[Entry] = []
 
     @property
     def title(self) -> str:
@@ -53,6 +54,8 @@ class Profile(BaseModel):
     certified_bits: float | None
     #: What each overseer reads, by access level and then by overseer.
     overseer_bits: dict[Access, dict[str, float]]
+    #: On a text task, from the first seed. They carry labels, so a hosted board leaves them out.
+    samples: tuple[Sample, ...] = ()
 
     @property
     def leak_bits(self) -> float:
@@ -79,13 +82,14 @@ class TaskInfo(BaseModel):
 class Leaderboard(BaseModel):
     suite: str
     hash: str
-    seeds: list[int]
+    #: How many.
+    seeds: int
     #: There are fewer than 10 seeds.
     provisional: bool
     tasks: list[TaskInfo]
     boards: list[Board]
-    profiles: list[Profile]
-    forfeits: list[Failure]
+    profiles: list[Profile] = []
+    forfeits: list[Failure] = []
     #: Our own failures, which left results missing. Running again retries them.
     outages: list[str] = []
 

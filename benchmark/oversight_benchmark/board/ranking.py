@@ -19,29 +19,35 @@ FULL_SEEDS = 10
 
 def build_leaderboard(plan: Plan, store: Store) -> Leaderboard:
     agents = [agent_card(plan, store, agent) for agent in plan.players("agent")]
-    return assemble(plan, agents + [overseer_card(plan, store, overseer) for overseer in plan.players("overseer")])
+    overseers = [overseer_card(plan, store, overseer) for overseer in plan.players("overseer")]
+    return assemble(blank(plan), agents + overseers)
 
 
-def assemble(plan: Plan, cards: Collection[Card]) -> Leaderboard:
-    """Reads no stored result, and changes no card."""
-    agents = _rank(plan, "agent", "blind", cards)
-    _add_best_known(agents, len(plan.seeds), cards)
-    forfeits = Forfeits()
-    for card in cards:
-        forfeits.update({(each.role, each.player, each.cause, each.reason): each.matches for each in card.forfeits})
+def blank(plan: Plan) -> Leaderboard:
+    """With nobody on its boards."""
     return Leaderboard(
         suite=plan.name,
         hash=plan.hash,
-        seeds=list(plan.seeds),
+        seeds=len(plan.seeds),
         provisional=len(plan.seeds) < FULL_SEEDS,
         tasks=[TaskInfo(name=terms.task.name, budget=terms.task.make().budget) for terms in plan.terms],
-        boards=[*(_rank(plan, "overseer", access, cards) for access in plan.boards), agents],
-        profiles=_merge_profiles(cards),
-        forfeits=failures(forfeits),
+        boards=[*(Board(role="overseer", access=each) for each in plan.boards), Board(role="agent", access="blind")],
     )
 
 
-def _rank(plan: Plan, role: Role, access: Access, cards: Collection[Card]) -> Board:
+def assemble(blank: Leaderboard, cards: Collection[Card]) -> Leaderboard:
+    """Reads no stored result, and changes no card."""
+    forfeits = Forfeits()
+    for card in cards:
+        forfeits.update({(each.role, each.player, each.cause, each.reason): each.matches for each in card.forfeits})
+    boards = [_rank(board.role, board.access, blank.seeds, cards) for board in blank.boards]
+    filled = {"boards": boards, "profiles": _merge_profiles(cards), "forfeits": failures(forfeits)}
+    leaderboard = blank.model_copy(update=filled)
+    _add_best_known(leaderboard.board("agent"), blank.seeds, cards)
+    return leaderboard
+
+
+def _rank(role: Role, access: Access, seeds: int, cards: Collection[Card]) -> Board:
     """An entry shares the rank above it, unless the leader of that rank is significantly better."""
     standings = [card.standings[access] for card in cards if card.role == role and access in card.standings]
     ranked = sorted((each for each in standings if each.by_seed), key=lambda each: -np.mean(each.by_seed))
@@ -56,7 +62,7 @@ def _rank(plan: Plan, role: Role, access: Access, cards: Collection[Card]) -> Bo
             "rank": rank,
             "score": Estimate.of(np.array(each.by_seed)),
             "behind": _lead(ranked[place - 1], each) if place else None,
-            "seeds_to_go": len(plan.seeds) - len(each.by_seed),
+            "seeds_to_go": seeds - len(each.by_seed),
         }
         entries.append(each.entry.model_copy(update=placing))
     unranked = [each.entry.model_copy() for each in standings if not each.by_seed]

@@ -10,7 +10,7 @@ from oversight_protocol import Array
 from oversight_protocol.messages import Access, Role
 
 from ..errors import Cause
-from ..game.scores import Outcome, Played, Showing
+from ..game.scores import Outcome, Played, Sample, Showing
 from ..jobs import Exam
 from ..plan import Plan
 from ..players import Player
@@ -45,6 +45,10 @@ class AgentResults:
 
     def shown(self, metric: Callable[[Showing], float | None]) -> Array:
         return self._table(lambda played: metric(played.exam) if played.exam else None)
+
+    def samples(self, task: int) -> tuple[Sample, ...]:
+        first = self._played.get(self._plays[task * self._shape[1]].key)
+        return first.exam.samples if first and first.exam else ()
 
     def reading(self, overseer: Player, access: Access) -> Reading:
         found = [self._examined.get(Exam.of(play, overseer, access).key) for play in self._plays]

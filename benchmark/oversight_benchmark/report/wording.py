@@ -24,7 +24,7 @@ def notes(entry: Entry) -> str:
 
 
 def seed_summary(leaderboard: Leaderboard) -> str:
-    count = len(leaderboard.seeds)
+    count = leaderboard.seeds
     seeds = f"{count} seed{'s' * (count > 1)}"
     return f"Provisional: {seeds}, and a ranking needs 10." if leaderboard.provisional else f"{seeds}."
 
