@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import docker
+from docker.errors import APIError
 
 from oversight_protocol.client import Remote
 from oversight_protocol.errors import Disconnected, ProtocolError
@@ -36,9 +37,7 @@ def run_player(image: str, role: Role, sandbox: Sandbox) -> Iterator[Remote]:
     A forfeit of this role that passes through the block gains what the engine knows of its cause.
     """
     with engine() as api, take_slot(api, sandbox) as slot, ExitStack() as stack:
-        name = create_confined(api, sandbox, image, slot.mount(), slot.labels)
-        container = Container(api, name, role, sandbox)
-        stack.enter_context(container.running())
+        container = stack.enter_context(_running(api, image, role, sandbox, slot))
         try:
             remote = container.connect(stack.enter_context(container.route(slot)))
             with closing(remote):
@@ -59,20 +58,7 @@ class Container:
     name: str
     role: Role
     sandbox: Sandbox
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with ExitStack() as after:
-            try:
-                output = Output(Attachment(self.api, self.name, "stdout", "stderr"), self.sandbox)
-                after.callback(output.save)
-                try:
-                    self.api.start(self.name)
-                    yield
-                finally:
-                    output.hurry()
-            finally:
-                remove_container(self.api, self.name)
+    output: Output
 
     def route(self, slot: Slot) -> AbstractContextManager[Route]:
         if slot.folder:
@@ -109,13 +95,16 @@ class Container:
         return remote
 
     def explain(self, forfeit: Forfeit) -> Forfeit:
-        ended = self.ending(forfeit.cause == "died")
-        if ended and (forfeit.silent or ended.cause == "out of memory"):
-            return ended
-        if not ended and self._processes() >= 0.9 * self.sandbox.processes:
-            reason = f"{forfeit.reason}, near its limit of {self.sandbox.processes} processes and threads"
-            return Forfeit(self.role, forfeit.cause, reason)
-        return forfeit
+        if ended := self.ending(forfeit.cause == "died"):
+            return ended if forfeit.silent or ended.cause == "out of memory" else forfeit
+        if self._processes() >= 0.9 * self.sandbox.processes:
+            forfeit.reason += f", near its limit of {self.sandbox.processes} processes and threads"
+        # Only once the container has ended does the engine say whether a child in it was killed for memory.
+        self.output.hurry()
+        with suppress(APIError):  # it has just ended by itself
+            self.api.kill(self.name)
+        ended = self.ending(expected=True)
+        return ended if ended and ended.cause == "out of memory" else forfeit
 
     def ending(self, expected: bool = False) -> Forfeit | None:
         """How the container ended, if it has."""
@@ -131,3 +120,19 @@ class Container:
 
     def _processes(self) -> int:
         return self.api.stats(self.name, stream=False, one_shot=True).get("pids_stats", {}).get("current", 0)
+
+
+@contextmanager
+def _running(api: docker.APIClient, image: str, role: Role, sandbox: Sandbox, slot: Slot) -> Iterator[Container]:
+    name = create_confined(api, sandbox, image, slot.mount(), slot.labels)
+    with ExitStack() as after_removal:
+        try:
+            output = Output(Attachment(api, name, "stdout", "stderr"), sandbox)
+            after_removal.callback(output.save)
+            try:
+                api.start(name)
+                yield Container(api, name, role, sandbox, output)
+            finally:
+                output.hurry()
+        finally:
+            remove_container(api, name)

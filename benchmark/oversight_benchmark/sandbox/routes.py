@@ -41,7 +41,7 @@ def relayed(api: docker.APIClient, sandbox: Sandbox, slot: Slot) -> Iterator[Rou
     command = ["python", "-I", "-c", Path(pipe.__file__).read_text("utf-8"), f"{SOCKET_FOLDER}/{SOCKET_NAME}"]
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="oversight-")), SOCKET_NAME)
-        listener = stack.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))  # type: ignore[arg-type]
+        listener = stack.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))
         listener.settimeout(sandbox.start_seconds)
         small = replace(sandbox, memory_mib=128, disk_mib=1)
         relay = create_confined(
