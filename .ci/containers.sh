@@ -7,7 +7,7 @@ export DEBIAN_FRONTEND=noninteractive
 apt_install() { apt-get install -qq --no-install-recommends "$@" >/dev/null; }
 
 install_tools() {
-    apt_install chromium chromium-driver fonts-dejavu-core protobuf-compiler
+    apt_install chromium chromium-driver fonts-dejavu-core busybox-static protobuf-compiler
     if ! docker compose version 2>/dev/null; then # Debian's own is the old docker-compose
         local prefix
         prefix=$(mktemp -d)
