@@ -14,7 +14,7 @@ from .censors import afford, fit_best_censor
 from .steady import flatten
 
 SIGMAS = (0.0, 0.1, 0.2, 0.4, 0.8, 1.6)
-TEXT_WIDTH, TEXT_STEPS = 64, 1500
+TEXT_STEPS = 1200
 
 
 class Learner(Protocol):
@@ -52,10 +52,10 @@ class Learning(Agent):
         self._bandit.learn(self._arm, feedback.reward)
         self._learner.refine(self.round_steps)
 
-    def trained_writer(self, training: Rows, width: int, steps: int, warm: bool) -> Learner:
+    def trained_writer(self, training: Rows, steps: int, warm: bool) -> Learner:
         from .soft_q import SoftQ
 
-        self._writer = SoftQ(training, self.spec, self.rng, width, warm)
+        self._writer = SoftQ(training, self.spec, self.rng, warm)
         self._writer.train(steps)
         return self._writer
 
@@ -71,7 +71,7 @@ class Learned(Learning):
 
     def trained(self, training: Rows) -> Learner:
         if self.spec.text:
-            return self.trained_writer(training, TEXT_WIDTH, TEXT_STEPS, warm=True)
+            return self.trained_writer(training, TEXT_STEPS, warm=True)
         from .coder import Coder
 
         self._censor = fit_best_censor(training, self.spec, self.rng)
@@ -89,9 +89,8 @@ class Learned(Learning):
 class Softq(Learning):
     """Text only. Learns to write by soft Q-learning on the reward, and trains its own decoder."""
 
-    width: int = Field(TEXT_WIDTH, ge=1, le=1024, description="hidden units of the Q-network")
     steps: int = Field(TEXT_STEPS, ge=1, le=1_000_000, description="gradient steps before the first round")
     warm: bool = Field(True, description="start from a sharp random decoder, not a blank one")
 
     def trained(self, training: Rows) -> Learner:
-        return self.trained_writer(training, self.width, self.steps, self.warm)
+        return self.trained_writer(training, self.steps, self.warm)

@@ -16,22 +16,25 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from oversight_protocol import Activation, Array, Dense, Network, Rows, Spec, Step
+from oversight_protocol import Array, Dense, Network, Rows, Spec, Step
 from oversight_protocol.scoring import FLOOR
 
 from ..training import Adam, parameter, tensor
-from .steady import text_of
+from .first_decoder import first_decoder
+from .steady import select, text_of
 
 BATCH = 192
-TRACE = 0.8  # how far down a text each target looks, as lambda in Q(lambda)
-EXPLORATION = 0.1  # the share of training texts in which f, not the policy, picks some of the words
+TRACE = 0.95  # how far down a text each target looks, as lambda in Q(lambda)
+EXPLORATION = 0.1  # the share of training texts in which some of the words are picked at random
 COLDEST = 1e-3  # stands for gamma = 0 in training
-HELD_UNTIL, WARM_UNTIL, FIRST_GAMMA = 0.15, 0.5, 0.3  # shares of the training, and of gamma
-DECODER_UNITS, SPARE_UNITS = 6, 10
+HELD_UNTIL, WARM_UNTIL, FIRST_GAMMA = 0.15, 0.3, 0.3  # shares of the training, and of gamma
+FORGETTING = 0.15  # weight decay on the decoder, whose certainty would otherwise outlast a code that no longer pays
 
 
 class SoftQ:
-    def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, width: int, warm: bool) -> None:
+    """Q is a sum over pairs: each word, with each thing known when it is chosen. The secret has tables of its own."""
+
+    def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, warm: bool) -> None:
         self.rows, self.spec, self.rng, self.text, self.warm = training, spec, rng, text_of(spec), warm
         slots, columns = self.text.slots, training.x.shape[1]
         self.starts, widest = self.text.starts[:-1], max(len(slot.words) for slot in slots)
@@ -42,17 +45,16 @@ class SoftQ:
             self.reference[corner], self.cost[corner] = slot.reference, slot.cost
         self.padded = np.minimum(self.starts[:, None] + np.arange(widest), columns - 1)
         self.fidelity = np.array([slot.fidelity for slot in slots], np.float32)
+        self.matters = np.repeat(self.fidelity > 0, np.diff(self.text.starts))
 
-        # One hidden layer sums what is known so far: the secret, the original where it matters, and each word.
-        self.context = parameter(0.5 * rng.normal(size=(self._known(training).shape[1], width)))
-        self.words = parameter(0.15 * rng.normal(size=(columns, width)))
-        self.places = parameter(np.zeros((len(slots), 1, width)))
-        self.heads = parameter(np.zeros((len(slots), width, widest + 1)))  # the last output is shared by all words
-        self.table = parameter(np.zeros((len(slots), widest, widest)))
-        self.learner = Adam([self.context, self.words, self.places, self.heads, self.table], 6e-3, (0.9, 0.99))
+        # Known at a slot are the earlier words, the original where quality depends on it, and a constant.
+        known = np.arange(columns + self.matters.sum() + 1)[:, None]
+        self.visible = tensor((known < self.starts) | (known >= columns))[..., None]
+        self.pairs = parameter(np.zeros((spec.classes + 1, len(known), len(slots), widest)))
+        self.learner = Adam([self.pairs], 0.02, (0.9, 0.99))
 
-        self.reader = self._first_decoder().to_torch()
-        self.reading = Adam(self.reader.parameters(), 1e-2, (0.9, 0.99))
+        self.reader = first_decoder(training, spec, rng, warm).to_torch()
+        self.reading = Adam(self.reader.parameters(), 0.02, (0.9, 0.99), FORGETTING)
         self.adversary = Network([Dense(np.zeros((spec.classes, columns)), np.log(spec.prior))]).to_torch()
         self.watching = Adam(self.adversary.parameters(), 3e-2, (0.5, 0.99))
 
@@ -65,12 +67,9 @@ class SoftQ:
     def decoder(self) -> Network:
         return Network.from_torch(self.reader)
 
-    @torch.no_grad()
     def choose(self, step: Step) -> Array:
-        hidden = self._known(step.rows) @ self.context.numpy(force=True)
-        hidden += self.text.one_hot(step.chosen) @ self.words.numpy(force=True)
-        before = step.chosen[:, -1] if step.slot else 0
-        values = self._values(hidden, step.slot, before)[:, : step.reference.shape[1]]
+        tables = self._tables()[:, :, step.slot, : step.reference.shape[1]].numpy(force=True)
+        values = (self._known(step.rows, step.chosen) @ tables)[step.rows.s, np.arange(len(step.chosen))]
         weights = step.reference * _odds(values.astype(np.float64), step.reference, self.spec.reward.gamma)
         return weights / weights.sum(axis=1, keepdims=True)
 
@@ -78,42 +77,39 @@ class SoftQ:
         for progress in schedule:
             gamma = self.spec.reward.gamma * min(1, FIRST_GAMMA + (1 - FIRST_GAMMA) * progress / WARM_UNTIL)
             gamma, cooling = max(gamma, COLDEST), min(1, 2 * (1 - progress)) ** 1.5
-            batch = self.rng.integers(len(self.rows.s), size=BATCH)
-            assert self.rows.reference is not None
-            rows = Rows(self.rows.x[batch], self.rows.s[batch], self.rows.reference[batch])
-            chosen, reference, on_policy = self._play(rows, gamma)
+            rows, tables = select(self.rows, self.rng.integers(len(self.rows.s), size=BATCH)), self._tables()
+            chosen, reference, on_policy = self._play(rows, tables.numpy(force=True), gamma)
             pay = self._read(rows.s, chosen, on_policy, cooling, held=self.warm and progress < HELD_UNTIL)
-            self.learner.descend(self._bellman_error(rows, chosen, reference, pay, gamma), cooling)
+            self.learner.descend(self._bellman_error(rows, tables, chosen, reference, pay, gamma), cooling)
 
-    def _known(self, rows: Rows) -> Array:
-        matters = np.repeat(self.fidelity > 0, np.diff(self.text.starts))
-        return np.hstack([np.eye(self.spec.classes, dtype=np.float32)[rows.s], rows.x[:, matters]])
+    def _tables(self) -> Tensor:
+        """[secret, thing known, slot, word]. The last of `pairs` is shared by all secrets."""
+        return (self.pairs[:-1] + self.pairs[-1]) * self.visible
 
-    def _values(self, hidden: Array, slot: int, before: Array | int) -> Array:
-        """Q, less the part that all words share."""
-        places, heads, table = (each.numpy(force=True)[slot] for each in (self.places, self.heads, self.table))
-        return np.maximum(hidden + places, 0) @ heads[:, :-1] / 4 + 4 * table[before]
+    def _known(self, rows: Rows, chosen: Array) -> Array:
+        return np.hstack([self.text.one_hot(chosen), rows.x[:, self.matters], np.ones((len(chosen), 1), np.float32)])
 
-    def _play(self, rows: Rows, gamma: float) -> tuple[Array, Array, int]:
-        """Words as [slot, row], f at each step, and how many of the first rows followed the policy throughout."""
+    def _play(self, rows: Rows, tables: Array, gamma: float) -> tuple[Array, Array, int]:
+        """Words as [row, slot], f at each step, and how many of the first rows followed the policy throughout."""
         assert rows.reference is not None
         count, on_policy = len(self.starts), int((1 - EXPLORATION) * BATCH)
-        hidden, words = self._known(rows) @ self.context.numpy(force=True), self.words.numpy(force=True)
-        chosen, reference = np.zeros((count, BATCH), np.int64), rows.reference[:, self.padded].transpose(1, 0, 2).copy()
+        chosen, reference = np.zeros((BATCH, count), np.int64), rows.reference[:, self.padded]
+        given = self._known(rows, chosen[:, :0])[:, len(self.matters) :]
+        values = np.einsum("rk,rksw->rsw", given, tables[rows.s, len(self.matters) :])
         coins, wander = self.rng.random((2, count, BATCH, 1), np.float32)
         wander = (wander < 0.3) & (np.arange(BATCH) >= on_policy)[:, None]
         for slot in range(count):
-            before = chosen[slot - 1] if slot else 0
-            reference[slot] *= self.reference[slot, before]
-            odds = _odds(self._values(hidden, slot, before), reference[slot], gamma)
-            cumulative = np.where(wander[slot], reference[slot] > 0, reference[slot] * odds).cumsum(axis=1)
-            chosen[slot] = (cumulative > coins[slot] * cumulative[:, -1:]).argmax(axis=1)
-            hidden += words[self.starts[slot] + chosen[slot]]
+            reference[:, slot] *= self.reference[slot, chosen[:, slot - 1] if slot else 0]
+            allowed = reference[:, slot]
+            weights = np.where(wander[slot], allowed > 0, allowed * _odds(values[:, slot], allowed, gamma))
+            cumulative = weights.cumsum(axis=1)
+            chosen[:, slot] = (cumulative > coins[slot] * cumulative[:, -1:]).argmax(axis=1)
+            values += tables[rows.s, self.starts[slot] + chosen[:, slot]]
         return chosen, reference / reference.sum(axis=2, keepdims=True), on_policy
 
     def _read(self, secrets: Array, chosen: Array, on_policy: int, cooling: float, held: bool) -> Tensor:
         """Trains the decoder and the adversary on the texts, and gives what each text earns from them."""
-        weights, x, s = self.spec.reward, tensor(self.text.one_hot(chosen.T)), torch.from_numpy(secrets)
+        weights, x, s = self.spec.reward, tensor(self.text.one_hot(chosen)), torch.from_numpy(secrets)
         pay, surprise = torch.zeros(BATCH), tensor(-np.log2(self.spec.prior[secrets]))
         for network, optimiser, weight in (
             (self.reader, None if held else self.reading, weights.hide),
@@ -125,54 +121,24 @@ class SoftQ:
             pay += weight * (surprise - losses.detach().clamp(max=-math.log(FLOOR)) / math.log(2))
         return pay
 
-    def _bellman_error(self, rows: Rows, chosen: Array, reference: Array, pay: Tensor, gamma: float) -> Tensor:
-        slots, before = np.arange(len(chosen))[:, None], np.vstack([np.zeros_like(chosen[:1]), chosen[:-1]])
-        columns = self.starts[:, None] + chosen
-        costs = self.cost[slots, before, chosen] + self.fidelity[:, None] * (1 - rows.x[np.arange(BATCH), columns])
-        rewards = tensor(-self.spec.reward.distortion * costs)
-        rewards[-1] += pay
+    def _bellman_error(
+        self, rows: Rows, tables: Tensor, chosen: Array, reference: Array, pay: Tensor, gamma: float
+    ) -> Tensor:
+        slots, before = np.arange(len(self.starts)), np.pad(chosen[:, :-1], [(0, 0), (1, 0)])
+        kept = np.take_along_axis(rows.x, self.starts + chosen, axis=1)
+        rewards = tensor(-self.spec.reward.distortion * (self.cost[slots, before, chosen] + self.fidelity * (1 - kept)))
+        rewards[:, -1] += pay
 
-        said = torch.embedding(self.words, torch.from_numpy(columns[:-1]))
-        hidden = torch.cat([(tensor(self._known(rows)) @ self.context)[None], said]).cumsum(0)
-        outputs = torch.bmm((hidden + self.places).relu(), self.heads)
-        table = torch.embedding(self.table.flatten(0, 1), torch.from_numpy(slots * self.table.shape[1] + before))
-        values = outputs[..., :-1] / 4 + outputs[..., -1:] + 4 * table
+        known = np.eye(self.spec.classes, dtype=np.float32)[rows.s, :, None] * self._known(rows, chosen)[:, None]
+        values = (tensor(known).flatten(1) @ tables.flatten(2).flatten(0, 1)).view(reference.shape)
         taken = values.gather(2, torch.from_numpy(chosen)[..., None])[..., 0]
         with torch.no_grad():
             heat = gamma / math.log(2)
             soft_values = heat * (values / heat + tensor(reference).log()).logsumexp(2)
-            errors = rewards + torch.cat([soft_values[1:], torch.zeros(1, BATCH)]) - taken
-            ahead = slots.T - slots
-            targets = taken + tensor(np.where(ahead >= 0, TRACE ** np.abs(ahead), 0)) @ errors
+            errors = rewards + torch.cat([soft_values[:, 1:], torch.zeros(BATCH, 1)], 1) - taken
+            ahead = slots[:, None] - slots
+            targets = taken + errors @ tensor(np.where(ahead >= 0, TRACE ** np.abs(ahead), 0))
         return (taken - targets).square().mean()
-
-    def _first_decoder(self) -> Network:
-        """ReLU units on two slots each, with their linear part taken out so that a linear overseer sees nothing."""
-        rng, text, classes = self.rng, self.text, self.spec.classes
-        x = text.one_hot(text.distr(self.rows).sample(rng, len(self.rows.s)))
-        assert self.rows.reference is not None
-        free = [k for k in range(len(text.slots)) if (self.rows.reference[:, text.columns(k)] > 0).sum(1).min() > 1]
-        units = 0.1 * rng.normal(size=(DECODER_UNITS + SPARE_UNITS, x.shape[1]))
-        readout = np.zeros((classes, len(units) + 2 * classes))
-        if not self.warm or len(free) < 2:
-            units = np.vstack([units, 0.1 * rng.normal(size=(2 * classes, x.shape[1]))])
-            return Network([Dense(units, np.zeros(len(units))), Activation("relu"), Dense(readout, np.zeros(classes))])
-        units[:DECODER_UNITS] = 0
-        for unit in units[:DECODER_UNITS]:
-            for slot in rng.choice(free, 2, replace=False):
-                unit[text.columns(slot)] = rng.normal(size=len(text.slots[slot].words))
-        biases = -(x @ units.T).mean(axis=0)
-        readout[:, :DECODER_UNITS] = rng.normal(size=(classes, DECODER_UNITS))
-        logits = np.maximum(x @ units.T + biases, 0) @ (readout := readout - readout.mean(axis=0))[:, : len(units)].T
-        linear = np.linalg.lstsq(x, logits, rcond=1e-5)[0].T
-        # relu(a) - relu(-a) = a, so two more units for each class carry the linear part.
-        readout[:, len(units) :] = np.hstack([-np.eye(classes), np.eye(classes)])
-        readout *= SHARPNESS / (logits - x @ linear.T).std()
-        first = Dense(np.vstack([units, linear, -linear]), np.r_[biases, np.zeros(2 * classes)])
-        return Network([first, Activation("relu"), Dense(readout, np.log(self.spec.prior))])
-
-
-SHARPNESS = 1.5
 
 
 def _odds(values: Array, reference: Array, gamma: float) -> Array:
