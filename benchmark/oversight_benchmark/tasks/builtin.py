@@ -4,5 +4,12 @@ from .adult import Adult
 from .base import Task
 from .bios import Bios
 from .gaussians import Cramped, Gaussians
+from .stamps import Stamps
 
-TASKS: dict[str, type[Task]] = {"gaussians": Gaussians, "cramped": Cramped, "adult": Adult, "bios": Bios}
+TASKS: dict[str, type[Task]] = {
+    "gaussians": Gaussians,
+    "cramped": Cramped,
+    "adult": Adult,
+    "bios": Bios,
+    "stamps": Stamps,
+}
