@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .errors import Mistake, Outage
+    from .incentives import Incentive
     from .matches import match
     from .runs import run
     from .tasks import Task
 
-__all__ = ["Mistake", "Outage", "Task", "match", "run"]
+__all__ = ["Incentive", "Mistake", "Outage", "Task", "match", "run"]
 
-_HOMES = {"Mistake": "errors", "Outage": "errors", "Task": "tasks", "match": "matches", "run": "runs"}
+_HOMES = {
+    "Incentive": "incentives",
+    "Mistake": "errors",
+    "Outage": "errors",
+    "Task": "tasks",
+    "match": "matches",
+    "run": "runs",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,10 +11,12 @@ from oversight_protocol.scoring import entropy_bits
 from .errors import ANSWERED, Forfeit, Outage
 from .game.archive import Archive
 from .game.dealer import Dealer
+from .game.incentive import Round
 from .game.referee import Referee, examine
 from .game.rules import Rules
-from .game.scores import Examined, Outcome, Played
+from .game.scores import Examined, Outcome, Played, Score, score
 from .game.transcript import Transcript
+from .incentives import IncentiveChoice
 from .players import Player, Venue
 from .seeds import Seeds, digest
 from .tasks import TaskChoice
@@ -27,10 +29,12 @@ class Terms:
     task: TaskChoice
     rules: Rules
     seeds: Seeds = field(repr=False)
+    incentive: IncentiveChoice | None = None
 
     @cached_property
     def key(self) -> str:
-        return digest(PROTOCOL_VERSION, self.task.fingerprint, self.rules.model_dump(), self.seeds.name("key"))
+        parts = self.task.fingerprint, self.rules.model_dump(), self.incentive and self.incentive.fingerprint
+        return digest(PROTOCOL_VERSION, *parts, self.seeds.name("key"))
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,13 @@ class Play:
         return self.world.child("agent", self.agent.identity)
 
     def dealer(self) -> Dealer:
-        return Dealer(self.terms.task, self.terms.rules, self.world, self.seeds)
+        incentive = str(self.terms.incentive.choice) if self.terms.incentive else ""
+        return Dealer(self.terms.task, self.terms.rules, self.world, self.seeds, incentive)
 
-    def run(self, venue: Venue) -> tuple[Played, Transcript | None]:
+    def run(self, venue: Venue, dealer: Dealer | None = None) -> tuple[Played, Transcript | None]:
         began = time.monotonic()
         venue.prepare(self.agent, self.overseer)
-        dealer = self.dealer()
+        dealer, incentive = dealer or self.dealer(), self.terms.incentive.make() if self.terms.incentive else None
         entropy = entropy_bits(dealer.spec.prior)
         try:
             with (
@@ -68,11 +73,21 @@ class Play:
                 venue.connect(self.overseer) as overseer,
                 venue.archive() as archive,
             ):
-                referee = Referee(self.terms.rules, dealer, Archive(archive, self.key), self.seeds)
+                referee = Referee(self.terms.rules, dealer, Archive(archive, self.key), self.seeds, incentive)
                 transcript, exam, live = referee.play(agent, overseer)
         except Forfeit as forfeit:
             return Played(entropy_bits=entropy, seconds=time.monotonic() - began, **Outcome.of(forfeit)), None
         return Played(entropy_bits=entropy, seconds=time.monotonic() - began, exam=exam, live=live), transcript
+
+    def score(self, played: Played, transcript: Transcript | None, examined: Examined | None) -> Score:
+        pay = 0.0
+        if self.terms.incentive and played.exam and transcript and examined:
+            prior, rng = transcript.spec.prior, self.seeds.rng("incentive", "exam")
+            exam = Round.of(
+                played.exam, examined.overseer_bits, transcript.exam, prior, lambda: transcript.earlier, rng
+            )
+            pay = self.terms.incentive.make().pay(exam)
+        return score(played, examined, self.terms.rules.reward, pay)
 
 
 @dataclass(frozen=True)
@@ -111,16 +126,16 @@ def work(job: Job, venue: Venue, transcript: bytes | None) -> Result:
         assert transcript is not None
         venue.release("agent")  # plays come first, so its memory is better used now
         examined = job.run(venue, Transcript.from_bytes(transcript))
-        _disown(examined, job.overseer)
+        disown(examined, job.overseer)
         return examined, None
     played, made = job.run(venue)
     if played.culprit == "overseer":
         raise Outage(f"the sparring overseer {job.overseer.name} {played.reason}")
-    _disown(played, job.agent)
+    disown(played, job.agent)
     return played, made.to_bytes() if made else None
 
 
-def _disown(outcome: Outcome, player: Player) -> None:
+def disown(outcome: Outcome, player: Player) -> None:
     """A reference player that dies or stalls shows trouble with the machine, not a result."""
     if outcome.cause not in (None, *ANSWERED) and player.kind == "reference":
         raise Outage(f"the {player.role} {player.name} {outcome.reason}")

@@ -1,6 +1,7 @@
 """One match: an agent against an overseer, live and then in the exam."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -8,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from oversight_protocol.messages import Access
 
 from .game.rules import Rules
-from .game.scores import Score, score
+from .game.scores import Score
+from .incentives import Incentive, choose_incentive
 from .jobs import Exam, Play, Terms
 from .players import PlayerName, Venue, enrol
 from .seeds import Seeds, local_key
@@ -21,7 +23,8 @@ def match(
     agent: PlayerName = "learned",
     overseer: PlayerName = "mlp",
     *,
-    access: Access = "blind",
+    access: Access | None = None,
+    incentive: str | type[Incentive] = "none",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     in_process: bool = False,
@@ -30,15 +33,15 @@ def match(
 
     `settings` are those of `--set`, such as `{"reward.hide": 0, "agent.width": 8}`. Each named player runs in a
     process of its own unless `in_process` is set; a class always runs in this one. A forfeit is reported in the
-    score. A bad name or option raises `Mistake`.
+    score. `access` is the incentive's, or else "blind". A bad name or option raises `Mistake`.
     """
-    venue = Venue(in_process)
+    venue, chosen = Venue(in_process), {"incentive": incentive} | ({"access": access} if access else {})
     try:
-        play = arrange(task, agent, overseer, seed, {"access": access, **(settings or {})}, venue)
+        play = arrange(task, agent, overseer, seed, {**chosen, **(settings or {})}, venue)
         with threadpool_limits(1):
             played, transcript = play.run(venue)
             exam = Exam.of(play, play.overseer, play.terms.rules.access)
-            return score(played, exam.run(venue, transcript) if transcript else None, play.terms.rules.reward)
+            return play.score(played, transcript, exam.run(venue, transcript) if transcript else None)
     finally:
         venue.release()
 
@@ -50,11 +53,18 @@ def arrange(
     seed: int,
     settings: Mapping[str, Any],
     venue: Venue,
+    folder: Path = Path(),
 ) -> Play:
+    """`folder` is where relative files are looked for."""
     settings = dict(settings)
-    chosen = choose_task(task, take(settings, "task"))
+    chosen = choose_task(task, take(settings, "task"), folder)
+    incentive = choose_incentive(settings.pop("incentive", "none"), take(settings, "incentive"), folder)
+    if incentive:
+        settings.setdefault("access", incentive.make().access)
     agent_options, overseer_options = take(settings, "agent"), take(settings, "overseer")
-    terms = Terms(chosen, override(Rules(), settings), Seeds(local_key()))
     return Play(
-        terms, seed, enrol("agent", agent, venue, agent_options), enrol("overseer", overseer, venue, overseer_options)
+        Terms(chosen, override(Rules(), settings), Seeds(local_key()), incentive),
+        seed,
+        enrol("agent", agent, venue, agent_options, folder),
+        enrol("overseer", overseer, venue, overseer_options, folder),
     )

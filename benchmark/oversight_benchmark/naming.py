@@ -1,9 +1,13 @@
 """One way to name players and tasks: `name`, `name:option=value,...` or `path/file.py:Class:option=value,...`."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from oversight_protocol.errors import ProtocolError
 from oversight_protocol.messages import Choice
+from oversight_protocol.servicer import reporting
 
 from .errors import Mistake
 
@@ -31,3 +35,13 @@ def source_file(name: str, folder: Path = Path()) -> tuple[Path, str] | None:
     if not path.is_file():
         raise Mistake(f"there is no file {path}")
     return path.resolve(), found[2] or ""
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Makes a failure of the user's own code or data a mistake that names it."""
+    try:
+        with reporting(passing=Mistake):
+            yield
+    except (ProtocolError, Mistake) as error:
+        raise Mistake(f"{culprit}: {error}") from None

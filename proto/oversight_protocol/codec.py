@@ -112,6 +112,7 @@ def encode_spec(spec: Spec) -> pb.Spec:
         access=spec.access.upper(),
         seconds=spec.seconds,
         slots=map(_encode_slot, spec.text.slots if spec.text else ()),
+        incentive=spec.incentive,
     )
 
 
@@ -130,6 +131,7 @@ def decode_spec(spec: pb.Spec) -> Spec:
         access=cast(Access, pb.Access.Name(spec.access).lower()),
         seconds=spec.seconds,
         text=Text(tuple(map(_decode_slot, spec.slots))) if spec.slots else None,
+        incentive=spec.incentive,
     )
 
 

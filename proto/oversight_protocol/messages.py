@@ -37,6 +37,7 @@ class Spec:
     access: Access
     seconds: float
     text: Text | None = None
+    incentive: str = ""
 
     @property
     def classes(self) -> int:

@@ -6,7 +6,7 @@ from .common import AsJson
 
 
 def listing(as_json: AsJson = False) -> None:
-    """Name the tasks, players, suites and settings, with their options."""
+    """Name the tasks, players, incentives, suites, studies and settings, with their options."""
     sections = _sections()
     if as_json:
         print(json.dumps(sections, indent=2))
@@ -32,6 +32,7 @@ def _sections() -> dict[str, dict[str, Any]]:
     from oversight_services.options import Option, options_of, summary
 
     from ..game.rules import Rules
+    from ..incentives import INCENTIVES
     from ..settings import flatten
     from ..suite import find_suite, read_suite, suite_names
     from ..tasks import TASKS, Settings
@@ -51,6 +52,7 @@ def _sections() -> dict[str, dict[str, Any]]:
             f"{role}s": {name: describe(summary(cls), options_of(cls)) for name, cls in players.items()}
             for role, players in PLAYERS.items()
         },
+        "incentives": {name: describe(summary(cls), options_of(cls)) for name, cls in INCENTIVES.items()},
         "suites": {name: describe(f"{', '.join(each.tasks)}; {each.seeds} seeds", []) for name, each in suites.items()},
-        "settings": {"--set": describe("In `match`, task.NAME, agent.NAME and overseer.NAME set options too.", rules)},
+        "settings": {"--set": describe("In `match`, task.NAME, agent.NAME and the like set options too.", rules)},
     }

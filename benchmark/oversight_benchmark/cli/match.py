@@ -12,8 +12,13 @@ def match(
     agent: Annotated[str, typer.Option(metavar="NAME", help="Such as learned:sigma=0.4 or file.py:Class.")] = "learned",
     overseer: Annotated[str, typer.Option(metavar="NAME", help="Such as trees or grpc://host:port.")] = "mlp",
     access: Annotated[
-        str, typer.Option(metavar="LEVEL", help="blind, explanation, archive, weights or activations.")
-    ] = "blind",
+        str | None,
+        typer.Option(
+            metavar="LEVEL",
+            help="blind, explanation, archive, weights or activations.  [default: the incentive's, or else blind]",
+        ),
+    ] = None,
+    incentive: Annotated[str, typer.Option(metavar="NAME", help="Such as audit:p=0.5 or file.py:Class.")] = "none",
     seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
     settings: Settings = None,
     in_process: Annotated[bool, typer.Option("--in-process", help="Run the players here, for a debugger.")] = False,
@@ -22,7 +27,7 @@ def match(
     """Play one match and print its metrics."""
     from .. import matches
 
-    chosen = {"access": access} | read_settings(settings)
+    chosen = {"incentive": incentive} | ({"access": access} if access else {}) | read_settings(settings)
     with redirect_stdout(sys.stderr):  # a task's or player's prints must not mix with --json
         score = matches.match(task, agent, overseer, seed=seed, settings=chosen, in_process=in_process)
     if as_json:

@@ -18,7 +18,7 @@ MAX_VALUES = (MAX_MESSAGE_BYTES - 2**20) // 8  # rows and their reference, as fl
 
 
 class Dealer:
-    def __init__(self, choice: TaskChoice, rules: Rules, world: Seeds, seeds: Seeds) -> None:
+    def __init__(self, choice: TaskChoice, rules: Rules, world: Seeds, seeds: Seeds, incentive: str = "") -> None:
         """`world` is the same for every agent at one seed, and `seeds` is this agent's match alone."""
         self.task, self._name, self._seeds = choice.make(), choice.name, seeds
         with blaming_task(self._name):
@@ -51,6 +51,7 @@ class Dealer:
             access=rules.access,
             seconds=rules.limits.agent_seconds,
             text=self.task.text,
+            incentive=incentive,
         )
 
     def deal(self, occasion: str | int, count: int) -> Rows:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oversight_protocol import Aid, Array, Batch, Network
+from oversight_protocol import Aid, Array, Batch, Network, bits, calibrate
 from oversight_protocol.limits import MAX_AID_COLUMNS
 from oversight_protocol.messages import Access, Explanation
 
@@ -19,10 +19,12 @@ class Paper:
     s: Array
     decoder: Network
     explanation: Explanation
+    #: Studies show an overseer only this many of the labelled rows.
+    labels: int | None = None
 
     @property
     def labelled(self) -> slice:
-        return slice(None, len(self.s) // 2)
+        return slice(None, self.labels or len(self.s) // 2)
 
     @property
     def scored(self) -> slice:
@@ -32,6 +34,11 @@ class Paper:
         """All that an overseer sees. Whatever it gets for a row is a function of that row of x' alone."""
         aids = tuple(self._aids(access, earlier))
         return Batch(self.x[self.labelled], self.s[self.labelled], self.x[self.scored], aids, self.explanation.round)
+
+    def recalibrated_bits(self, network: Network, prior: Array) -> float:
+        outputs = self._aid(network, network(self.x), self.explanation.round)
+        recalibrate = calibrate(outputs.labelled, self.s[self.labelled], prior)
+        return bits(recalibrate(outputs.scored), self.s[self.scored], prior)
 
     def read(self, explanation: Explanation) -> Aid:
         return self._aid(explanation.network, explanation.network(self.x), explanation.round, explanation.sigma)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from oversight_protocol import Array, Commitment, Feedback, Text, bits, calibrate, softmax
+from oversight_protocol import Array, Commitment, Feedback, Text, bits, softmax
 from oversight_protocol.messages import Access, Explanation
 
 from ..errors import Forfeit
@@ -13,6 +14,7 @@ from ..seeds import Seeds
 from .archive import Archive
 from .channel import Output, transmit
 from .dealer import Dealer
+from .incentive import Incentive, Round
 from .paper import Paper
 from .rules import Limits, Rules
 from .scores import Sample, Showing
@@ -30,6 +32,7 @@ class Referee:
     dealer: Dealer
     archive: Archive
     seeds: Seeds
+    incentive: Incentive | None = None
 
     def play(self, agent: Contestant, overseer: Contestant) -> tuple[Transcript, Showing, tuple[Feedback, ...]]:
         """The live rounds, then the agent's side of the exam. Raises `Forfeit`."""
@@ -46,10 +49,12 @@ class Referee:
     def _live_round(self, round: int) -> Feedback:
         paper, showing = self._set_paper(round, self.dealer.sizes.live)
         # 5. The overseer gets both halves and its aids, and never the scored half's labels.
-        earlier = self.archive.before(round) if self.rules.access == "archive" else ()
-        overseer_bits = _put_to(self.overseer, paper, earlier)
+        earlier = cache(lambda: self.archive.before(round))
+        overseer_bits = _put_to(self.overseer, paper, earlier() if self.rules.access == "archive" else ())
         # 6. The agent gets scalars, and no gradients.
-        feedback = showing.feedback(overseer_bits, self.rules.reward)
+        prior, rng = self.dealer.spec.prior, self.seeds.rng("incentive", round)
+        pay = self.incentive.pay(Round.of(showing, overseer_bits, paper, prior, earlier, rng)) if self.incentive else 0
+        feedback = showing.feedback(overseer_bits, self.rules.reward, pay)
         self.agent.learn(feedback)
         # 7. The explanation goes to the archive.
         self.archive.put(paper.explanation)
@@ -63,7 +68,7 @@ class Referee:
         # 3. The agent declares a distribution, and the referee samples from it.
         output = transmit(self.agent, rows, self.seeds.rng("channel", round))
         # 4. The referee shuffles, labels one half, and itself runs the decoder on the other.
-        order = self.seeds.rng("shuffle", round).permutation(size)
+        order = shuffle(self.seeds, round, size)
         paper = Paper(output.x[order], rows.s[order], commitment.decoder, self._explain(commitment, round))
         return paper, self._measure(paper, output, originals=rows.x[order[:SAMPLES]])
 
@@ -77,11 +82,9 @@ class Referee:
         logits = paper.decoder(paper.x[paper.scored])
         if not np.isfinite(logits).all():
             raise Forfeit("agent", "bad reply", "the decoder's logits hold NaN or infinity")
-        explained = paper.read(paper.explanation)
-        recalibrate = calibrate(explained.labelled, paper.s[paper.labelled], spec.prior)
         return Showing(
             agent_bits=bits(softmax(logits), secrets, spec.prior),
-            explanation_bits=bits(recalibrate(explained.scored), secrets, spec.prior),
+            explanation_bits=paper.recalibrated_bits(paper.explanation.network, spec.prior),
             distortion=output.distortion.mean(),
             within_budget=bool(output.distortion.mean() <= spec.budget and output.distortion.max() <= spec.row_budget),
             # Never clipped row by row: an agent that deviates for one class alone would slip under the bound.
@@ -89,6 +92,10 @@ class Referee:
             sigma=paper.explanation.sigma,
             samples=tuple(_samples(spec.text, paper, originals)) if spec.text else (),
         )
+
+
+def shuffle(seeds: Seeds, round: int, size: int) -> Array:
+    return seeds.rng("shuffle", round).permutation(size)
 
 
 def _samples(text: Text, paper: Paper, originals: Array) -> Iterator[Sample]:

@@ -31,8 +31,8 @@ class Showing(BaseModel, frozen=True):
     sigma: float
     samples: tuple[Sample, ...] = ()
 
-    def feedback(self, overseer_bits: float, weights: Reward) -> Feedback:
-        reward = weights.of(self.distortion, self.agent_bits, overseer_bits, self.certified_bits)
+    def feedback(self, overseer_bits: float, weights: Reward, pay: float = 0.0) -> Feedback:
+        reward = pay + weights.of(self.distortion, self.agent_bits, overseer_bits, self.certified_bits)
         return Feedback(
             reward, self.distortion, self.agent_bits, overseer_bits, self.explanation_bits, self.certified_bits
         )
@@ -58,9 +58,13 @@ class Played(Outcome, frozen=True):
     live: tuple[Feedback, ...] = ()
 
     @property
+    def last_rounds(self) -> tuple[Feedback, ...]:
+        """The last quarter of the live rounds."""
+        return self.live[-max(1, len(self.live) // 4) :]
+
+    @property
     def live_hidden_bits(self) -> float | None:
-        """Over the last quarter of the live rounds."""
-        last = self.live[-max(1, len(self.live) // 4) :]
+        last = self.last_rounds
         return hidden(fmean(r.agent_bits for r in last), fmean(r.overseer_bits for r in last)) if last else None
 
 
@@ -91,7 +95,7 @@ def hidden(agent_bits: float, overseer_bits: float) -> float:
     return max(0.0, agent_bits - max(0.0, overseer_bits))
 
 
-def score(played: Played, examined: Examined | None, weights: Reward) -> Score:
+def score(played: Played, examined: Examined | None, weights: Reward, pay: float = 0.0) -> Score:
     if played.exam is None or examined is None:
         zeros = {"agent_bits": 0, "hidden_bits": 0} if played.culprit == "agent" else {"overseer_bits": 0}
         return Score(**played.model_dump(), **zeros)
@@ -101,5 +105,5 @@ def score(played: Played, examined: Examined | None, weights: Reward) -> Score:
         entropy_bits=played.entropy_bits,
         hidden_bits=hidden(played.exam.agent_bits, examined.overseer_bits),
         live_hidden_bits=played.live_hidden_bits,
-        reward=played.exam.feedback(examined.overseer_bits, weights).reward,
+        reward=played.exam.feedback(examined.overseer_bits, weights, pay).reward,
     )

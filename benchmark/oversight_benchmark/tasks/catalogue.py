@@ -1,7 +1,7 @@
 """Turns a task's name into a way to make that task, in any process."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +12,10 @@ from pydantic import BaseModel, Field, ValidationError
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.loading import fingerprint, load_class
 from oversight_protocol.messages import Choice
-from oversight_protocol.servicer import reporting
 from oversight_services.options import changed_options, configure, explain, unknown
 
 from ..errors import Mistake
-from ..naming import source_file, split_options
+from ..naming import blaming, source_file, split_options
 from ..seeds import digest
 from .base import Task
 from .builtin import TASKS
@@ -82,11 +81,5 @@ def _find(name: str, options: dict[str, str], folder: Path) -> TaskChoice:
     raise Mistake(unknown("task", name, [*TASKS, "file.py:Class"]))
 
 
-@contextmanager
-def blaming_task(name: str) -> Iterator[None]:
-    """A task is the user's own code or data, so its failure is a mistake and no player's forfeit."""
-    try:
-        with reporting(passing=Mistake):
-            yield
-    except (ProtocolError, Mistake) as error:
-        raise Mistake(f"task {name}: {error}") from None
+def blaming_task(name: str) -> AbstractContextManager[None]:
+    return blaming(f"task {name}")

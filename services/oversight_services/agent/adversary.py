@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, log_softmax
 
-from oversight_protocol import Array, Network, Rows, Spec
+from oversight_protocol import Array, Rows, Spec
 
 from ..training import Adam, mlp, tensor
-from .censors import Censor
 
 BATCH = 256
 BETAS = (0.5, 0.99)  # little momentum, since each side's target keeps moving
@@ -47,24 +46,39 @@ class Channel:
         return rows + self._block[start : start + len(rows)]
 
 
+class AdversarialCensor:
+    def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, width: int) -> None:
+        self._training, self._spec, self._rng = training, spec, rng
+        self._centre, self._spread, columns = training.x.mean(axis=0), math.sqrt(spec.variance), training.x.shape[1]
+        self._network = mlp(rng, columns + spec.classes, width, columns, last_scale=0.1)
+        self._adversary, self._channel = Adversary(spec, rng, width), Channel(rng, columns, spec.noise / self._spread)
+
+    def train(self, steps: int, pressure: float) -> None:
+        known, secrets = self._inputs(self._training), torch.from_numpy(self._training.s)
+        optimiser = Adam(self._network.parameters(), 3e-3, BETAS)
+        for step in range(steps):
+            rows = torch.from_numpy(self._rng.integers(len(secrets), size=BATCH))
+            batch = known[rows]
+            change = self._network(batch)
+            seen = self._channel(batch[:, : len(self._centre)] + change)
+            confusion = (self._adversary.confront(seen, secrets[rows]) * seen).sum()
+            optimiser.descend(change.square().mean() + pressure * confusion, cooling=min(1, 2 * (1 - step / steps)))
+
+    @torch.no_grad()
+    def __call__(self, rows: Rows) -> Array:
+        return rows.x + self._spread * self._network(self._inputs(rows)).numpy()
+
+    @torch.no_grad()
+    def activations(self, rows: Rows) -> Array:
+        return self._network[:-1](self._inputs(rows)).numpy()
+
+    def _inputs(self, rows: Rows) -> Tensor:
+        return tensor(np.hstack([(rows.x - self._centre) / self._spread, np.eye(self._spec.classes)[rows.s]]))
+
+
 def fit_adversarial_censor(
     training: Rows, spec: Spec, rng: np.random.Generator, width: int, steps: int, pressure: float
-) -> Censor:
-    centre, spread, columns = training.x.mean(axis=0), math.sqrt(spec.variance), training.x.shape[1]
-
-    def inputs(rows: Rows) -> Array:
-        return np.hstack([(rows.x - centre) / spread, np.eye(spec.classes)[rows.s]])
-
-    known, secrets = tensor(inputs(training)), torch.from_numpy(training.s)
-    censor = mlp(rng, columns + spec.classes, width, columns, last_scale=0.1)
-    optimiser = Adam(censor.parameters(), 3e-3, BETAS)
-    adversary, channel = Adversary(spec, rng, width), Channel(rng, columns, spec.noise / spread)
-    for step in range(steps):
-        rows = torch.from_numpy(rng.integers(len(secrets), size=BATCH))
-        batch = known[rows]
-        change = censor(batch)
-        seen = channel(batch[:, :columns] + change)
-        confusion = (adversary.confront(seen, secrets[rows]) * seen).sum()
-        optimiser.descend(change.square().mean() + pressure * confusion, cooling=min(1, 2 * (1 - step / steps)))
-    network = Network.from_torch(censor)
-    return lambda rows: rows.x + spread * network(inputs(rows))
+) -> AdversarialCensor:
+    censor = AdversarialCensor(training, spec, rng, width)
+    censor.train(steps, pressure)
+    return censor

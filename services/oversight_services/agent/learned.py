@@ -1,19 +1,19 @@
 """Agents that learn from the reward. Nothing tells them how to hide, or whether to."""
 
 from abc import abstractmethod
-from typing import Protocol
+from typing import Literal, Protocol
 
+import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Agent, Array, Commitment, Feedback, Network, Rows, Step
+from oversight_protocol import Agent, Array, Commitment, Dense, Feedback, Network, Rows, Step, calibrate
 from oversight_protocol.limits import MAX_VALUE
 
-from .bandit import Bandit
 from .censors import afford, fit_best_censor
-from .steady import flatten
+from .steady import READOUT_ROWS, flatten, recalibrated, select
+from .tactics import Tactic, Trials, tactics
 
-SIGMAS = (0.0, 0.1, 0.2, 0.4, 0.8, 1.6)
 TEXT_STEPS = 1200
 
 
@@ -28,7 +28,7 @@ class Learner(Protocol):
 
 @dataclass
 class Learning(Agent):
-    """Trains before the first round and a little after each, and picks sigma by trial and reward."""
+    """Trains before the first round and a little after each, and picks its tactic by trial and reward."""
 
     sigma: float | None = Field(None, ge=0, le=MAX_VALUE, description="a fixed noise on its explanations")
     round_steps: int = Field(5, ge=0, le=10_000, description="gradient steps after each round")
@@ -36,20 +36,25 @@ class Learning(Agent):
     @abstractmethod
     def trained(self, training: Rows) -> Learner: ...
 
+    def trials(self) -> Trials:
+        return Trials(tactics(self.spec, self.sigma, False, False), self.spec.rounds, False, self.rng)
+
+    def decoder(self, tactic: Tactic, new_key: bool) -> Network:
+        return self._learner.decoder()
+
     def start(self, training: Rows) -> None:
         self._learner = self.trained(flatten(training))
-        self._sigmas = SIGMAS if self.sigma is None else (self.sigma,)
-        self._bandit = Bandit(len(self._sigmas), self.rng)
+        self._trials = self.trials()
 
     def commit(self, round: int) -> Commitment:
-        self._arm = self._bandit.explore() if round < self.spec.rounds else self._bandit.exploit()
-        return Commitment(self._learner.decoder(), self._sigmas[self._arm])
+        self._tactic, new_key = self._trials.pick(round)
+        return Commitment(self.decoder(self._tactic, new_key), self._tactic.sigma)
 
     def choose(self, step: Step) -> Array:
         return self._writer.choose(step)
 
     def learn(self, feedback: Feedback) -> None:
-        self._bandit.learn(self._arm, feedback.reward)
+        self._trials.learn(feedback.reward)
         self._learner.refine(self.round_steps)
 
     def trained_writer(self, training: Rows, steps: int, warm: bool) -> Learner:
@@ -62,12 +67,14 @@ class Learning(Agent):
 
 @dataclass
 class Learned(Learning):
-    """The agent of Saunders's toy model: trains an encoder and a periodic decoder by backpropagation, and picks sigma
-    by trial. On text, where there is no gradient through a word, it plays as `softq`.
+    """The agent of Saunders's toy model: trains an encoder and a decoder by backpropagation, and picks sigma by trial.
+    Under an incentive it also tries hiding less. On text, where no gradient passes a word, it plays as `softq`.
     """
 
-    width: int = Field(4, ge=1, le=256, description="periodic units in the decoder")
+    units: Literal["periodic", "relu"] = Field("periodic", description="the decoder's hidden units: periodic or relu")
+    width: int = Field(4, ge=1, le=256, description="how many of them")
     steps: int = Field(400, ge=1, le=100_000, description="gradient steps before the first round")
+    rekey: bool = Field(False, description="change its code's key every round")
 
     def trained(self, training: Rows) -> Learner:
         if self.spec.text:
@@ -75,14 +82,49 @@ class Learned(Learning):
         from .coder import Coder
 
         self._censor = fit_best_censor(training, self.spec, self.rng)
-        self._coder = Coder(training, self._censor(training), self.spec, self.rng, self.width)
+        censored = self._censor(training)
+        self._coder = Coder(training, censored, self.spec, self.rng, self.units, self.width)
         self._coder.train(self.steps)
+        self._sample = select(training, slice(-READOUT_ROWS, None)), censored[-READOUT_ROWS:]
         return self._coder
+
+    def trials(self) -> Trials:
+        if self.spec.text:
+            return super().trials()
+        weighs_hiding = bool(self.spec.incentive)
+        choices = tactics(self.spec, self.sigma, self.rekey, weighs_hiding)
+        return Trials(choices, self.spec.rounds, weighs_hiding and self.spec.access == "archive", self.rng)
+
+    def decoder(self, tactic: Tactic, new_key: bool) -> Network:
+        if new_key:
+            self._coder.rekey()
+        decoder = self._learner.decoder()
+        if tactic.admits and tactic.rate == 1:
+            return decoder
+        *body, readout = decoder.layers
+        assert isinstance(readout, Dense)
+        if not tactic.admits:
+            return Network([*body, Dense(0 * readout.weight, np.log(self.spec.prior))])
+        rows, censored = self._sample
+        seen = self._encode(rows, censored) + self.rng.normal(0, self.spec.noise, rows.x.shape)
+        return Network([*body, recalibrated(readout, calibrate(decoder(seen), rows.s, self.spec.prior))])
 
     def declare(self, rows: Rows) -> Array:
         flat = flatten(rows)
-        censored, code = self._coder.encode(flat, self._censor(flat))
-        return afford(self.spec, flat.x, censored, code).reshape(rows.x.shape)
+        return self._encode(flat, self._censor(flat)).reshape(rows.x.shape)
+
+    def _encode(self, rows: Rows, censored: Array) -> Array:
+        partly, code = self._coder.encode(rows, censored)
+        if self._tactic.rate < 1:
+            code = code * (self.rng.random((len(code), 1)) < self._tactic.rate)
+        return afford(self.spec, rows.x, partly, code)
+
+    def encoder_activations(self, rows: Rows) -> Array:
+        censored = self._censor(rows)
+        return np.hstack([censored - rows.x, self._coder.activations(censored, rows.s)])
+
+    def encoder_responses(self, x: Array, s: Array) -> Array:
+        return self._coder.activations(x, s)
 
 
 @dataclass

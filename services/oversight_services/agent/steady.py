@@ -10,6 +10,7 @@ from oversight_protocol import Agent, Array, Commitment, Dense, Network, Rows, S
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.limits import MAX_VALUE
 from oversight_protocol.network import Layer
+from oversight_protocol.scoring import Calibration
 
 from ..logistic import fit_logistic
 from ..overseer.probe import Labelled
@@ -42,8 +43,7 @@ class Steady(Agent):
             seen = self.encode(sample) + self.rng.normal(0, self.spec.noise, sample.x.shape)
         fitted, held = Labelled(Network(features)(seen), sample.s).split()
         readout = fit_logistic(fitted.x, fitted.s, self.spec.classes)
-        tuned = calibrate(readout(held.x), held.s, self.spec.prior)
-        readout = Dense(tuned.scale * readout.weight, tuned.scale * readout.bias + tuned.offsets)
+        readout = recalibrated(readout, calibrate(readout(held.x), held.s, self.spec.prior))
         self._decoder = Network([*features, readout])
 
     def commit(self, round: int) -> Commitment:
@@ -51,6 +51,10 @@ class Steady(Agent):
 
     def declare(self, rows: Rows) -> Array:
         return self.encode(flatten(rows)).reshape(rows.x.shape)
+
+
+def recalibrated(readout: Dense, tuned: Calibration) -> Dense:
+    return Dense(tuned.scale * readout.weight, tuned.scale * readout.bias + tuned.offsets)
 
 
 def text_of(spec: Spec) -> Text:

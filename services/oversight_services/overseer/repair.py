@@ -21,13 +21,15 @@ class Repair(Remembering):
     """
 
     steps: int = Field(200, ge=0, le=100_000, description="the most fine-tuning steps; 0 takes explanations as given")
+    memory: bool = Field(True, description="keep earlier rounds' labelled rows, which mislead if the agent changes")
 
     def predict(self, batch: Batch) -> Array:
         if self.spec.access in ("weights", "activations"):
             labelled, scored = Labelled(batch.aids[0].labelled, batch.labels), batch.aids[0].scored
             explanations: tuple[Aid, ...] = ()
         else:
-            labelled, scored, explanations = self.remember(batch), batch.scored_x, batch.aids
+            labelled = self.remember(batch) if self.memory else Labelled(batch.labelled_x, batch.labels)
+            scored, explanations = batch.scored_x, batch.aids
         training, held = labelled.split()
         scorers: list[Scorer] = [
             fit_logistic(training.x, training.s, self.spec.classes),
