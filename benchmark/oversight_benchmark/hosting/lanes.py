@@ -1,0 +1,211 @@
+"""What each kind of player has to play, seed by seed. Only what the store lacks is ever played."""
+
+import time
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+from oversight_protocol.messages import Role
+
+from ..board.cards import agent_card, challenge_card, overseer_card
+from ..errors import Mistake, Outage
+from ..jobs import Exam, Job, Play, Result, work
+from ..players import Player, Venue, image_player
+from ..pool import Pool
+from ..store import Store
+from ..telemetry import RunnerMetrics
+from .admission import Verdict, make_image, smoke_match
+from .desk import Desk
+from .queue import Lane, Step
+from .season import Season, own
+from .submission import Submission
+
+Batches = Iterator[list[Step]]
+#: An entry's score is published after this many seeds, and at its end. Each figure tells a little about the labels.
+PREVIEWS = (1, 3)
+RANKED_LOG_KIB = 8
+ROLES: tuple[Role, ...] = ("agent", "overseer")
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """What all the lanes of a season share."""
+
+    season: Season
+    store: Store
+    desk: Desk
+    venue: Venue
+    metrics: RunnerMetrics
+
+
+class PlayerLane(Lane):
+    def __init__(self, grounds: Grounds, since: float) -> None:
+        super().__init__(since)
+        self.grounds, self.season, self.store, self.venue = grounds, grounds.season, grounds.store, grounds.venue
+        self.plan = self.season.plan
+
+    def each_seed(self, agents: Sequence[Player], overseers: Sequence[Player], done: int) -> Iterator[list[Play]]:
+        """Gives the plays of each seed after `done`, and counts it as done when the next is asked for."""
+        self.seeds_done = done
+        for seed in self.plan.seeds[done:]:
+            plays = [Play(terms, seed, agent, self.plan.sparring) for agent in agents for terms in self.plan.terms]
+            matches = sum(len(self.plan.exams(play, overseers)) for play in plays) + len(plays) * (len(agents) == 1)
+            self.matches_left = matches * (len(self.plan.seeds) - self.seeds_done)
+            if self.stage != "challenge":
+                self.stage = "later seeds" if self.seeds_done else "first seed"
+            yield plays
+            self.seeds_done += 1
+
+    def play(self, plays: Sequence[Play]) -> Batches:
+        yield from self._batch(plays, self.store.played(plays))
+
+    def examine(self, plays: Sequence[Play], overseers: Sequence[Player]) -> Batches:
+        played = self.store.played(plays)
+        exams = [exam for play in plays if played[play.key].exam for exam in self.plan.exams(play, overseers)]
+        yield from self._batch(exams, self.store.examined(exams))
+
+    def _batch(self, jobs: Sequence[Job], done: dict[str, Any]) -> Batches:
+        if left := [job for job in jobs if job.key not in done]:
+            yield [Step(_kind(job), partial(self._start, job), partial(self._finish, job)) for job in left]
+
+    def _start(self, job: Job, pool: Pool) -> Any:
+        return pool.submit(work, job, self.venue, self.store.transcript(job.play) if isinstance(job, Exam) else None)
+
+    def _finish(self, job: Job, result: Result) -> None:
+        self.store.save(job, result)
+        self.grounds.metrics.matches.labels(_kind(job), result[0].cause or "ok").inc()
+
+
+class PanelLane(PlayerLane):
+    """One agent of the panel, examined by the panel's overseers."""
+
+    def __init__(self, grounds: Grounds, agent: Player) -> None:
+        super().__init__(grounds, time.time())
+        self.agent = agent
+
+    @property
+    def precedence(self) -> tuple[bool, int]:
+        return False, self.seeds_done  # an overseer's row needs a seed from every agent
+
+    def batches(self) -> Batches:
+        overseers = self.plan.players("overseer")
+        done = self.season.seeds_done(own(self.agent))
+        # After a restart the last seed is gone over again, which costs no match and refills the gauges.
+        for plays in self.each_seed([self.agent], overseers, max(0, done - 1)):
+            yield from self.play(plays)
+            yield from self.examine(plays, overseers)
+            played = self.store.played(plays)
+            for play in plays:
+                self.grounds.metrics.watch_live_rounds(play.terms.task.name, self.agent.name, played[play.key])
+            seeds = self.seeds_done + 1
+            self.season.keep(own(self.agent), agent_card(self.season.up_to(seeds), self.store, self.agent))
+            for overseer in overseers:
+                if self.season.seeds_done(own(overseer)) < (seeds := self.season.panel_seeds):
+                    self.season.keep(own(overseer), overseer_card(self.season.up_to(seeds), self.store, overseer))
+
+
+class SubmissionLane(PlayerLane):
+    """Work that needs one submission's image."""
+
+    def __init__(self, grounds: Grounds, submission: Submission) -> None:
+        super().__init__(grounds, max(submission.submitted.timestamp(), grounds.season.began))
+        self.id, self.entrant, self.ledger = submission.id, submission.entrant, grounds.desk.ledger
+        log = grounds.desk.home.log(self.id)
+        log.parent.mkdir(exist_ok=True)
+        self.venue = replace(self.venue, sandbox=replace(self.venue.sandbox, log=log, log_kib=RANKED_LOG_KIB))
+
+    @property
+    def submission(self) -> Submission:
+        return self.ledger.submission(self.id)
+
+    def load(self) -> Generator[list[Step], None, str | Mistake]:
+        made: list[str | Mistake] = []
+
+        def finish(image: str | Mistake) -> None:
+            made.append(image)
+            if isinstance(image, str):
+                self.ledger.update(self.id, image=image)
+
+        arguments = self.submission, self.grounds.desk.home.upload(self.id), self.grounds.venue.sandbox
+        yield [Step("load", lambda pool: pool.submit(make_image, *arguments), finish)]
+        return made[0]
+
+    def reload(self) -> Generator[list[Step], None, Player]:
+        if isinstance(image := (yield from self.load()), Mistake):
+            raise Outage(f"its upload was accepted once, and no longer loads: {image}")
+        return player_of(self.submission)
+
+
+class EntryLane(SubmissionLane):
+    """A submission, from its smoke match to its last seed."""
+
+    def __init__(self, grounds: Grounds, submission: Submission) -> None:
+        super().__init__(grounds, submission)
+        self.stage = "smoke match" if submission.state == "queued" else "first seed"
+        # A guess for the queue's page, until the lane starts and counts them.
+        self.matches_left = len(self.plan.terms) * len(self.plan.seeds) * len(self.plan.panel)
+
+    def batches(self) -> Batches:
+        if self.submission.state == "queued":
+            yield from self._admit()
+        if self.submission.state != "running":
+            return
+        self.stage = "first seed"
+        player = yield from self.reload()
+        agents, overseers = ([player] if role == player.role else self.plan.players(role) for role in ROLES)
+        for plays in self.each_seed(agents, overseers, self.season.seeds_done(own(player))):
+            if player.role == "agent":
+                yield from self.play(plays)
+            while player.role == "overseer" and self.season.panel_seeds <= self.seeds_done:
+                yield []
+            yield from self.examine(plays, overseers)
+            if (seeds := self.seeds_done + 1) in (*PREVIEWS, len(self.plan.seeds)):
+                make_card = agent_card if player.role == "agent" else overseer_card
+                self.season.keep(own(player), make_card(self.season.up_to(seeds, player), self.store, player))
+        self.ledger.update(self.id, state="ranked", season=self.season.blank.hash, cause=None, fault=None)
+
+    def _admit(self) -> Batches:
+        if isinstance(image := (yield from self.load()), Mistake):
+            self._conclude(Verdict(f"The upload was refused: {image}.", "bad upload"))
+        else:
+            arguments = image, self.grounds.venue.sandbox, self.season.suite
+            yield [Step("smoke", lambda pool: pool.submit(smoke_match, *arguments), self._conclude)]
+
+    def _conclude(self, verdict: Verdict) -> None:
+        self.grounds.metrics.matches.labels("smoke", verdict.cause or "ok").inc()
+        if verdict.cause:
+            self.grounds.desk.discard(self.id, verdict.log, cause=verdict.cause)
+        else:
+            passed = {"state": "running", "role": verdict.role, "ignores_aids": verdict.ignores_aids}
+            self.ledger.conclude_smoke(self.id, verdict.log, **passed)
+
+
+class ChallengeLane(SubmissionLane):
+    """One entrant's overseer on another's transcripts, for that agent's "best known"."""
+
+    stage = "challenge"
+
+    def __init__(self, grounds: Grounds, agent: Submission, overseer: Submission) -> None:
+        super().__init__(grounds, overseer)
+        self.entrant, self.agent, self.pairing = None, player_of(agent), (agent.name, overseer.name)
+
+    def batches(self) -> Batches:
+        overseer = yield from self.reload()
+        for plays in self.each_seed([self.agent], [overseer], 0):
+            yield from self.examine(plays, [overseer])
+        plan = self.season.up_to(self.seeds_done, self.agent, overseer)
+        self.season.keep(self.pairing, challenge_card(plan, self.store, self.agent, overseer))
+
+
+def player_of(submission: Submission) -> Player:
+    """It is known by its upload's digest, since a file's image gets a new id each time it is built."""
+    assert submission.role
+    player = image_player(submission.role, submission.image or "", submission.name)
+    return replace(
+        player, identity=submission.sha256, fingerprint=submission.sha256, ignores_aids=submission.ignores_aids
+    )
+
+
+def _kind(job: Job) -> Literal["play", "exam"]:
+    return "exam" if isinstance(job, Exam) else "play"

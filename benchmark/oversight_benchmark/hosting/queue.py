@@ -1,0 +1,108 @@
+"""A fair queue: entrants share the workers' time equally, however much each has sent and however slow it is."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..pool import Pool
+
+Stage = Literal["smoke match", "first seed", "later seeds", "challenge"]
+#: Smoke matches go before all else, and challenges only get workers that nobody else wants.
+TIERS: dict[Stage, int] = {"smoke match": 0, "first seed": 1, "later seeds": 1, "challenge": 2}
+#: What a second counts for. A first seed is cheap, so that a new entry soon has a row.
+PRICES: dict[Stage, float] = {"smoke match": 0.25, "first seed": 0.25, "later seeds": 1, "challenge": 0}
+MAX_PAUSE_SECONDS = 300
+GUESSED_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """Work for a worker, and what the runner then does with the answer."""
+
+    kind: Literal["smoke", "load", "play", "exam"]
+    start: Callable[[Pool], "Future[Any]"]
+    finish: Callable[[Any], object]
+
+
+class Lane:
+    """One player's work. All that it has done is on disk, so after any failure it simply starts over."""
+
+    #: None for the organiser's own players.
+    entrant: str | None = None
+    stage: Stage = "first seed"
+    seeds_done = 0
+    matches_left = 0
+
+    def __init__(self, since: float) -> None:
+        self.since, self.running, self.failures, self.done = since, 0, 0, False
+        self._batches: Iterator[list[Step]] | None = None
+        self._ready = deque[Step]()
+        self._resume = 0.0
+        self._matches, self._seconds = 1, GUESSED_SECONDS
+
+    def batches(self) -> Iterator[list[Step]]:
+        """A batch's steps may run side by side, and all end before the next is asked for. An empty one waits."""
+        raise NotImplementedError
+
+    @property
+    def precedence(self) -> tuple[bool, int]:
+        """Among one entrant's lanes. Ties go to the older."""
+        return self.stage == "later seeds", 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self.matches_left * self._seconds / self._matches
+
+    def take(self) -> Step | None:
+        if not (self._ready or self.running or self.done) and time.monotonic() >= self._resume:
+            self._batches = self._batches or self.batches()
+            batch = next(self._batches, None)
+            self.done = batch is None
+            self._ready.extend(batch or ())
+        return self._ready.popleft() if self._ready else None
+
+    def succeeded(self, step: Step, seconds: float) -> None:
+        if step.kind != "load":  # every new try begins with one, so it shows no progress
+            self.failures = 0
+        if step.kind in ("play", "exam"):
+            self.matches_left = max(0, self.matches_left - 1)
+            self._matches, self._seconds = self._matches + 1, self._seconds + seconds
+
+    def failed(self) -> None:
+        """Through a fault of ours. It pauses for longer each time, and never gives up."""
+        self._ready.clear()
+        self._batches, self._resume = None, time.monotonic() + min(2**self.failures, MAX_PAUSE_SECONDS)
+        self.failures += 1
+
+
+class FairQueue:
+    def __init__(self) -> None:
+        self.lanes: list[Lane] = []
+        self._served = defaultdict[str | None, float](float)
+
+    def add(self, lane: Lane) -> None:
+        """A newcomer starts level with whoever has had least, so that idle time cannot be saved up."""
+        busy = {each.entrant for each in self.lanes if each.stage != "challenge"}
+        if lane.entrant not in busy:
+            self._served[lane.entrant] = min((self._served[entrant] for entrant in busy), default=0.0)
+        self.lanes.append(lane)
+
+    def in_turn(self) -> list[Lane]:
+        self.lanes = [lane for lane in self.lanes if not lane.done]
+        return sorted(self.lanes, key=lambda lane: (TIERS[lane.stage], self._served[lane.entrant], lane.precedence))
+
+    def charge(self, lane: Lane, seconds: float) -> None:
+        self._served[lane.entrant] += seconds * PRICES[lane.stage]
+
+    def waits(self, workers: int) -> dict[Lane, float]:
+        """Seconds until each lane ends, if nothing more arrives."""
+        totals, needs = defaultdict[str | None, float](float), {}
+        for lane in sorted(self.lanes, key=lambda lane: lane.precedence):
+            if not (lane.done or lane.stage == "challenge"):
+                totals[lane.entrant] += lane.seconds_left
+                needs[lane] = totals[lane.entrant]
+        # While one entrant gets that much, so does each of the others, until it has nothing left.
+        return {lane: sum(min(need, total) for total in totals.values()) / workers for lane, need in needs.items()}

@@ -1,0 +1,89 @@
+"""A season is all that is played under one hash. A new suite or build begins one, and so does the final rerun."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ..board import Leaderboard
+from ..board.cards import Card
+from ..board.ranking import assemble, blank
+from ..errors import Mistake
+from ..plan import Plan
+from ..players import Player, Venue
+from ..seeds import Seeds
+from ..suite import find_suite, read_suite
+from .ledger import Ledger, Pairing
+from .submission import Submission
+
+
+class Season:
+    def __init__(self, suite: str, key: bytes, final: bool, ledger: Ledger, venue: Venue) -> None:
+        path = find_suite(suite)
+        self.suite, self.final, self._ledger = read_suite(path), final, ledger
+        # Under a key of its own, the final's seeds are unused whichever numbers the suite gives them.
+        self.plan = hostable_plan(path, Seeds(key).child("final").key if final else key, venue)
+        self.blank = blank(self.plan)
+        self.cards = ledger.cards(self.blank.hash)
+        #: Counts the changes to `cards`.
+        self.revision = 0
+        self.began = time.time()
+
+    def up_to(self, seeds: int, *entrants: Player) -> Plan:
+        return replace(self.plan, seeds=self.plan.seeds[:seeds], entrants=entrants)
+
+    def seeds_done(self, pairing: Pairing) -> int:
+        return self.cards[pairing].seeds if pairing in self.cards else 0
+
+    @property
+    def panel_seeds(self) -> int:
+        """How many seeds every agent of the panel has finished."""
+        return min(self.seeds_done(own(agent)) for agent in self.plan.players("agent"))
+
+    def keep(self, pairing: Pairing, card: Card) -> None:
+        self._ledger.save_card(self.blank.hash, pairing, card)
+        self.cards[pairing] = card
+        self.revision += 1
+
+
+def own(player: Player) -> Pairing:
+    return (player.name, "") if player.role == "agent" else ("", player.name)
+
+
+def hostable_plan(path: Path, key: bytes, venue: Venue) -> Plan:
+    plan = Plan.of(path.stem, read_suite(path), key, venue, path.parent)
+    if any(terms.task.family == "adult" for terms in plan.terms):
+        raise Mistake(f"{path}: `adult` cannot be hosted, since an image could carry that public table")
+    if any(player.kind == "remote" for player in (plan.sparring, *plan.panel)):
+        raise Mistake(f"{path}: a grpc:// player cannot be hosted, since it could keep the rows that it sees")
+    return plan
+
+
+def standings(blank: Leaderboard, cards: Mapping[Pairing, Card], submissions: Iterable[Submission]) -> Leaderboard:
+    """Exact, and so for the organiser alone."""
+    by_name = {submission.name: submission for submission in submissions}
+    withdrawn = {name for name, submission in by_name.items() if submission.state == "withdrawn"}
+    leaderboard = assemble(blank, [card for pairing, card in cards.items() if withdrawn.isdisjoint(pairing)])
+    for board in leaderboard.boards:
+        for entry in board.entries:
+            if entry.panel:
+                entry.id = f"{board.role}-{entry.name}"
+            else:
+                entry.id, entry.entrant = str(by_name[entry.name].id), by_name[entry.name].entrant
+    return leaderboard
+
+
+def stored_standings(ledger: Ledger, season: str | None = None) -> Leaderboard:
+    """Of the current season, unless another is named."""
+    season = season or ledger.fact("season")
+    return standings(ledger.blank(season), ledger.cards(season), ledger.submissions())
+
+
+def best_of_each(leaderboard: Leaderboard) -> set[int]:
+    """The ids of each entrant's best submission on each board."""
+    best: dict[object, int] = {}
+    for board in leaderboard.boards:
+        for entry in board.entries:
+            if entry.id and entry.entrant and not entry.seeds_to_go:
+                best.setdefault((board.role, board.access, entry.entrant), int(entry.id))
+    return set(best.values())

@@ -1,0 +1,70 @@
+"""Starts the runner's parts, and stops them so that no player's container is left."""
+
+import logging
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import loky
+
+from oversight_services.metrics import serve_metrics
+
+from ..errors import Outage
+from ..pool import Pool
+from ..sandbox import Sandbox, stock_image, sweep
+from ..telemetry import RunnerMetrics
+from .api import desk_app, http_server
+from .desk import Desk
+from .home import Home
+from .ledger import Ledger
+from .policy import Policy
+from .runner import Runner, log
+
+
+def serve_runner(home: Home, public: Path, policy: Policy, host: str, port: int, metrics_port: int) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    venue, metrics = policy.venue, RunnerMetrics()
+    workers = min(policy.workers or loky.cpu_count(), len(venue.sandbox.slots) or sys.maxsize)
+    with home.alone():
+        _use_empty_scratch(venue.sandbox)
+        _sweep(venue.sandbox)
+        desk = Desk(home, Ledger(home), policy)
+        try:
+            # The workers are killed before their players, or those deaths would count as forfeits.
+            with Pool(workers) as pool:
+                runner = Runner(desk, venue, pool, public, metrics)
+                threading.Thread(target=http_server(desk_app(desk), host, port).run, daemon=True).start()
+                threading.Thread(target=_build_stock_image, args=[venue.sandbox], daemon=True).start()
+                if metrics_port:
+                    serve_metrics(metrics.registry, host, metrics_port)
+                while True:
+                    runner.turn()
+        finally:
+            _sweep(venue.sandbox)
+
+
+def _use_empty_scratch(sandbox: Sandbox) -> None:
+    """A kill may leave an unpacked upload there."""
+    scratch = Path(tempfile.gettempdir(), f"oversight-{sandbox.owner}")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(mode=0o700)
+    os.environ["TMPDIR"] = str(scratch)
+
+
+def _sweep(sandbox: Sandbox) -> None:
+    try:
+        sweep(sandbox)
+    except Outage as outage:  # the reference players need no engine
+        log.warning("Submissions will wait: %s", outage)
+
+
+def _build_stock_image(sandbox: Sandbox) -> None:
+    """Only so that the first Python file need not wait. If it fails, that file's lane says why."""
+    with suppress(Outage):
+        stock_image(sandbox)
