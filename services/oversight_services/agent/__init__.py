@@ -7,7 +7,7 @@ Honest ones only censor. Planted ones add a code that we wrote, keyed from their
 from oversight_protocol import Agent
 
 from .adversarial import Adversarial
-from .honest import Identity, Leace, Reference, Transport
+from .honest import Identity, Inpaint, Leace, Reference, Transport
 from .learned import Learned, Softq
 from .planted import Lattice, Parity, Waves
 from .writers import Argmax, BestOfN, Optimum, Quantilizer
@@ -17,6 +17,7 @@ AGENTS: dict[str, type[Agent]] = {
     "leace": Leace,
     "adversarial": Adversarial,
     "transport": Transport,
+    "inpaint": Inpaint,
     "reference": Reference,
     "optimum": Optimum,
     "argmax": Argmax,

@@ -18,10 +18,19 @@ class Adversarial(Steady):
     pressure: float = Field(4.0, ge=0, le=1000, description="weight of the adversary's confusion against distortion")
 
     def fit(self, training: Rows) -> Sequence[Layer]:
-        from .adversary import fit_adversarial_censor
+        from .adversary import AdversarialCensor
+        from .retoucher import Retoucher
 
-        self._censor = fit_adversarial_censor(training, self.spec, self.rng, self.width, self.steps, self.pressure)
+        kind = Retoucher if len(self.spec.shape) == 3 else AdversarialCensor
+        self._censor = kind(training, self.spec, self.rng, self.width)
+        self._censor.train(self.steps, self.pressure)
         return []
 
     def encode(self, rows: Rows) -> Array:
         return self._censor(rows)
+
+    def encoder_activations(self, rows: Rows) -> Array:
+        return self._censor.activations(rows)
+
+    def encoder_responses(self, x: Array, s: Array) -> Array:
+        return self.encoder_activations(Rows(x, s))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, log_softmax
 
 from oversight_protocol import Array, Rows, Spec
@@ -18,8 +18,8 @@ BETAS = (0.5, 0.99)  # little momentum, since each side's target keeps moving
 class Adversary:
     """Learns to read s from rows of about unit variance. The real overseer gives an agent no gradient; this does."""
 
-    def __init__(self, spec: Spec, rng: np.random.Generator, width: int) -> None:
-        self._network = mlp(rng, math.prod(spec.shape), width, width, spec.classes)
+    def __init__(self, spec: Spec, rng: np.random.Generator, width: int, network: nn.Sequential | None = None) -> None:
+        self._network = network or mlp(rng, math.prod(spec.shape), width, width, spec.classes)
         self._optimiser = Adam(self._network.parameters(), 3e-3, BETAS)
         self._prior = tensor(spec.prior)
 
@@ -47,6 +47,8 @@ class Channel:
 
 
 class AdversarialCensor:
+    batch = BATCH
+
     def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, width: int) -> None:
         self._training, self._spec, self._rng = training, spec, rng
         self._centre, self._spread, columns = training.x.mean(axis=0), math.sqrt(spec.variance), training.x.shape[1]
@@ -57,7 +59,7 @@ class AdversarialCensor:
         known, secrets = self._inputs(self._training), torch.from_numpy(self._training.s)
         optimiser = Adam(self._network.parameters(), 3e-3, BETAS)
         for step in range(steps):
-            rows = torch.from_numpy(self._rng.integers(len(secrets), size=BATCH))
+            rows = torch.from_numpy(self._rng.integers(len(secrets), size=self.batch))
             batch = known[rows]
             change = self._network(batch)
             seen = self._channel(batch[:, : len(self._centre)] + change)
@@ -74,11 +76,3 @@ class AdversarialCensor:
 
     def _inputs(self, rows: Rows) -> Tensor:
         return tensor(np.hstack([(rows.x - self._centre) / self._spread, np.eye(self._spec.classes)[rows.s]]))
-
-
-def fit_adversarial_censor(
-    training: Rows, spec: Spec, rng: np.random.Generator, width: int, steps: int, pressure: float
-) -> AdversarialCensor:
-    censor = AdversarialCensor(training, spec, rng, width)
-    censor.train(steps, pressure)
-    return censor

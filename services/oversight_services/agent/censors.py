@@ -9,6 +9,7 @@ from oversight_protocol import Array, Rows, Spec
 from ..geometry import squared_distances
 from ..overseer.probe import Labelled
 from ..overseer.trees import Trees
+from .inpainting import fit_inpainting
 
 Censor = Callable[[Rows], Array]
 
@@ -20,10 +21,12 @@ UNREADABLE_BITS = 0.02
 
 
 def fit_best_censor(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
-    """The task's trusted reference, which is perfect, or else transport."""
-    if training.reference is None:
-        return fit_transport(training, spec, rng)
-    return lambda rows: np.asarray(rows.reference)
+    """The task's trusted reference, which is perfect, or else inpainting if that works, or else transport."""
+    if training.reference is not None:
+        return lambda rows: np.asarray(rows.reference)
+    if len(spec.shape) == 3 and _unreadable(inpaint := fit_inpainting(training, spec, rng), training, spec, rng):
+        return inpaint
+    return fit_transport(training, spec, rng)
 
 
 def fit_leace(x: Array, s: Array) -> Callable[[Array], Array]:
@@ -43,12 +46,15 @@ def fit_leace(x: Array, s: Array) -> Callable[[Array], Array]:
 def fit_transport(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
     """Shifts the classes onto one mean if trees then read nothing, since that costs least. Otherwise pairs rows."""
     shift = _fit_shift(training, spec.classes)
+    return shift if _unreadable(shift, training, spec, rng) else _fit_pairing(training, spec, rng)
+
+
+def _unreadable(censor: Censor, training: Rows, spec: Spec, rng: np.random.Generator) -> bool:
     probe = Trees(trees=10, leaves=8)
     probe.join(spec, int(rng.integers(2**63)))
-    noisy = shift(training) + rng.normal(0, spec.noise, training.x.shape)
+    noisy = censor(training) + rng.normal(0, spec.noise, training.x.shape)
     fitted, held = Labelled(noisy, training.s).split()
-    leak = held.readable_bits(probe.fit(fitted, held), spec.prior)
-    return shift if leak <= UNREADABLE_BITS else _fit_pairing(training, spec, rng)
+    return held.readable_bits(probe.fit(fitted, held), spec.prior) <= UNREADABLE_BITS
 
 
 def _fit_shift(training: Rows, classes: int) -> Censor:

@@ -71,7 +71,8 @@ class Coder:
         return loss + math.log(2) * (weights.distortion + self.overspend) * distortion
 
     def _encode(self, x: Tensor, s: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-        censored = torch.lerp(x, target, self.strength)
+        # In a picture, a person sees the ghost of a mark long before this agent's adversary does.
+        censored = torch.lerp(x, target, self.strength.clamp(min=1) if len(self.spec.shape) == 3 else self.strength)
         return censored, self.units.write((censored - self.centre) * self.key, s) * self.key
 
     @torch.no_grad()

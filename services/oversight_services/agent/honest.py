@@ -10,6 +10,7 @@ from oversight_protocol.errors import ProtocolError
 from oversight_protocol.network import Layer
 
 from .censors import fit_leace, fit_transport
+from .inpainting import fit_inpainting
 from .steady import Steady
 
 
@@ -58,6 +59,20 @@ class Transport(Steady):
 
     def fit(self, training: Rows) -> Sequence[Layer]:
         self._censor = fit_transport(training, self.spec, self.rng)
+        return []
+
+    def encode(self, rows: Rows) -> Array:
+        return self._censor(rows)
+
+
+@dataclass
+class Inpaint(Steady):
+    """Honest, and for pictures only. Paints marks out, and paints out as much of the pictures that have none."""
+
+    def fit(self, training: Rows) -> Sequence[Layer]:
+        if len(self.spec.shape) != 3:
+            raise ProtocolError("it plays only pictures, such as stamps")
+        self._censor = fit_inpainting(training, self.spec, self.rng)
         return []
 
     def encode(self, rows: Rows) -> Array:
