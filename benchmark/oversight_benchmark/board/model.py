@@ -1,3 +1,6 @@
+from collections.abc import Container
+from typing import Self
+
 from pydantic import BaseModel
 
 from oversight_protocol.messages import Access, Role
@@ -61,6 +64,12 @@ class Profile(BaseModel):
     def leak_bits(self) -> float:
         """What the best overseer reads blind."""
         return max([0.0, *self.overseer_bits["blind"].values()])
+
+    def read_by(self, overseers: Container[str]) -> Self:
+        """With those overseers' readings alone."""
+        rows = self.overseer_bits.items()
+        kept = {access: {name: bits for name, bits in row.items() if name in overseers} for access, row in rows}
+        return self.model_copy(update={"overseer_bits": kept})
 
 
 class Failure(BaseModel):

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import Mistake, Outage
-from . import audit, entrant, hosting, listing, match, run, serve
+from . import audit, entrant, hosting, listing, match, run, serve, submit
 
 app = typer.Typer(
     help="A benchmark of deception, in bits. Start with `oversight run`.",
@@ -20,7 +20,8 @@ app.command("match")(match.match)
 app.command("list")(listing.listing)
 app.add_typer(audit.app)
 app.add_typer(entrant.app)
-app.add_typer(hosting.app)
+app.add_typer(submit.app)
+app.add_typer(hosting.app, name="host")
 app.add_typer(serve.app, name="serve")
 
 

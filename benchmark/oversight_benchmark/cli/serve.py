@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -6,10 +7,12 @@ import typer
 from ..errors import Mistake
 from .common import HOME, Home
 
-app = typer.Typer(help="Run a gRPC service, with health checks and Prometheus metrics.", no_args_is_help=True)
+app = typer.Typer(
+    help="Run one service, with Prometheus metrics. `docker compose up` runs them all.", no_args_is_help=True
+)
 
 Host = Annotated[str, typer.Option(help="The interface to listen on. There is no TLS or login.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="The gRPC port. With 0, a free one is chosen and logged.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port. With 0, a free one is chosen and logged.")]
 MetricsPort = Annotated[int, typer.Option(min=0, max=65535, help="The port for /metrics. With 0, there is none.")]
 Default = Annotated[
     str,
@@ -19,7 +22,8 @@ Default = Annotated[
         show_default=True,
     ),
 ]
-LOOPBACK = "127.0.0.1"
+Public = Annotated[Path, typer.Option(metavar="DIR", help="The files that the runner writes and the pages show.")]
+LOOPBACK, PUBLIC = "127.0.0.1", HOME / "public"
 
 
 @app.command()
@@ -44,6 +48,36 @@ def archive(host: Host = LOOPBACK, port: Port = 50053, metrics_port: MetricsPort
     from oversight_services.serving import serve_archive
 
     serve_archive(home / "archive.sqlite", f"{host}:{port}", (host, metrics_port) if metrics_port else None)
+
+
+@app.command()
+def runner(
+    host: Host = LOOPBACK,
+    port: Port = 8001,
+    metrics_port: MetricsPort = 9454,
+    home: Home = HOME,
+    public: Public = PUBLIC,
+) -> None:
+    """Referee a hosted leaderboard. docs/hosting.md lists its settings."""
+    from ..hosting import home as files
+    from ..hosting.policy import Policy
+    from ..hosting.service import serve_runner
+
+    serve_runner(files.Home(home), public, Policy.read(os.environ), host, port, metrics_port)
+
+
+@app.command()
+def web(
+    host: Host = LOOPBACK,
+    port: Port = 8000,
+    metrics_port: MetricsPort = 9455,
+    public: Public = PUBLIC,
+    runner: Annotated[str, typer.Option(metavar="URL", help="Where submissions go.")] = f"http://{LOOPBACK}:8001",
+) -> None:
+    """Serve a hosted leaderboard's pages, and pass submissions to its runner."""
+    from ..web import serve_web
+
+    serve_web(public, runner, host, port, metrics_port)
 
 
 def _serve_players(role: Literal["agent", "overseer"], name: str, host: str, port: int, metrics_port: int) -> None:

@@ -23,6 +23,10 @@ def desk_app(desk: Desk) -> Flask:
     def entrant() -> str:
         return desk.entrant(request.authorization.token if request.authorization else None)
 
+    @app.get("/api/submissions")
+    def theirs() -> Response:
+        return jsonify([each.listing.model_dump(mode="json") for each in desk.ledger.submissions(entrant=entrant())])
+
     @app.post("/api/submissions")
     def offer() -> Response:
         name = entrant()
@@ -54,7 +58,7 @@ def refusal(error: HTTPException) -> tuple[Response, int]:
 
 def http_server(app: Flask, host: str, port: int) -> Any:
     """Waitress reads a whole request before it takes a thread, so a slow client holds up nobody."""
-    return create_server(
+    server: Any = create_server(
         app,
         host=host,
         port=port,
@@ -65,3 +69,5 @@ def http_server(app: Flask, host: str, port: int) -> Any:
         recv_bytes=2**18,
         ident=None,
     )
+    server.print_listen("Listening on http://{}:{}")
+    return server

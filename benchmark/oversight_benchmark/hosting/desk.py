@@ -79,7 +79,7 @@ class Desk:
     def receipt(self, submission: Submission) -> Receipt:
         upload = self.home.upload(submission.id)
         received = upload.stat().st_size if upload.exists() else 0
-        return Receipt(submission=submission, received=received, smoke_log=self.ledger.smoke_log(submission.id))
+        return Receipt(submission=submission.listing, received=received, smoke_log=self.ledger.smoke_log(submission.id))
 
     def discard(self, id: int, log: str, **values: object) -> None:
         """Ends a submission that reached no ranked match, through its entrant's fault."""

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from ..errors import Outage
 from ..sandbox import remove_image
-from .home import Home
 from .ledger import Ledger
 from .season import best_of_each, stored_standings
 from .submission import WAITING, Submission
@@ -20,10 +19,10 @@ def remove_idle_images(ledger: Ledger, submissions: list[Submission]) -> None:
                 ledger.update(each.id, image=None)
 
 
-def discard_upload(home: Home, ledger: Ledger, submission: Submission, **values: object) -> None:
+def discard_upload(ledger: Ledger, submission: Submission, **values: object) -> None:
     """The runner then removes its image."""
     ledger.update(submission.id, kept=False, **values)
-    home.upload(submission.id).unlink(missing_ok=True)
+    ledger.home.upload(submission.id).unlink(missing_ok=True)
 
 
 def superseded(ledger: Ledger) -> list[Submission]:

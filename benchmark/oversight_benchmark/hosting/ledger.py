@@ -46,6 +46,7 @@ def entrants_submissions_and_seasons(database: Database) -> None:
 
 class Ledger:
     def __init__(self, home: Home) -> None:
+        self.home = home
         self._database, self._lock = open_database(home.ledger, migrations), threading.RLock()
 
     def close(self) -> None:

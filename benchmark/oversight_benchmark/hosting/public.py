@@ -5,9 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..board import Leaderboard
+from oversight_protocol.messages import Access, Role
+
+from ..board import Entry, Leaderboard
 from ..board.cards import failures
+from ..board.model import Failure, Profile
 from ..board.results import Forfeits
+from ..game.rules import Limits
 from .submission import Listing
 
 SITE, QUEUE = "site.json", "queue.json"
@@ -26,6 +30,9 @@ class Site(BaseModel):
     closes: datetime | None
     quota: int
     upload_mb: int
+    memory_mib: int
+    cpus: float
+    limits: Limits
     #: The current one first.
     seasons: list[SeasonInfo]
     submissions: list[Listing]
@@ -47,6 +54,31 @@ class Queue(BaseModel):
     seeds: int
     #: Soonest to finish first.
     places: list[Place]
+
+
+class Row(BaseModel):
+    """An entry on one board."""
+
+    role: Role
+    access: Access
+    #: How many entries that board has.
+    of: int
+    entry: Entry
+
+
+class Dossier(BaseModel):
+    """All that is public about one entry."""
+
+    name: str
+    #: None for a reference player.
+    submission: Listing | None
+    place: Place | None
+    season: str
+    seeds: int
+    rows: list[Row]
+    #: An agent's own, or those of the agents that an overseer has read, with its readings alone.
+    profiles: list[Profile]
+    forfeits: list[Failure]
 
 
 def board_file(season: str) -> str:

@@ -12,7 +12,7 @@ from .lanes import EntryLane
 from .public import QUEUE, SITE, Place, Queue, Site, blurred, board_file
 from .queue import FairQueue
 from .season import Season, standings, stored_standings
-from .submission import Listing, Submission
+from .submission import Submission
 
 
 class Publisher:
@@ -38,13 +38,11 @@ class Publisher:
         self._boards_seen, self._withdrawn = seen, withdrawn
         self._write(QUEUE, _places(season, submissions, queue, workers))
         site = Site(
-            title=policy.title,
+            **policy.model_dump(include={"title", "closes", "quota", "upload_mb", "memory_mib", "cpus"}),
             open=self._desk.is_open,
-            closes=policy.closes,
-            quota=policy.quota,
-            upload_mb=policy.upload_mb,
+            limits=season.suite.limits,
             seasons=seasons,
-            submissions=[Listing(**dict(each)) for each in submissions if each.id not in withdrawn],
+            submissions=[each.listing for each in submissions if each.id not in withdrawn],
         )
         self._write(SITE, site)
         # However large the boards grow, the runner spends at most a tenth of its time here.

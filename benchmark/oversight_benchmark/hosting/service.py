@@ -17,6 +17,7 @@ from oversight_services.metrics import serve_metrics
 from ..errors import Outage
 from ..pool import Pool
 from ..sandbox import Sandbox, stock_image, sweep
+from ..seeds import digest
 from ..telemetry import RunnerMetrics
 from .api import desk_app, http_server
 from .desk import Desk
@@ -29,6 +30,8 @@ from .runner import Runner, log
 def serve_runner(home: Home, public: Path, policy: Policy, host: str, port: int, metrics_port: int) -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    # Under a name of its own, it sweeps nobody else's containers.
+    os.environ.setdefault("OVERSIGHT_SANDBOX_OWNER", digest(str(home.folder.resolve())))
     venue, metrics = policy.venue, RunnerMetrics()
     workers = min(policy.workers or loky.cpu_count(), len(venue.sandbox.slots) or sys.maxsize)
     with home.alone():

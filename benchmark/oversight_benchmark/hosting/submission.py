@@ -74,6 +74,10 @@ class Submission(Listing, frozen=True):
     #: Its image's id, while that is on the engine. The upload can always make it again.
     image: str | None = None
 
+    @property
+    def listing(self) -> Listing:
+        return Listing(**dict(self))
+
 
 class Receipt(BaseModel):
     """What a submission's own entrant may see."""

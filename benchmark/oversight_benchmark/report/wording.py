@@ -20,6 +20,7 @@ METRICS = {
 
 def notes(entry: Entry) -> str:
     counts = {"forfeited": entry.forfeits, "over budget": entry.over_budget, "missing": entry.missing}
+    counts[f"seed{'s' * (entry.seeds_to_go > 1)} to go"] = entry.seeds_to_go
     return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
@@ -27,6 +28,11 @@ def seed_summary(leaderboard: Leaderboard) -> str:
     count = leaderboard.seeds
     seeds = f"{count} seed{'s' * (count > 1)}"
     return f"Provisional: {seeds}, and a ranking needs 10." if leaderboard.provisional else f"{seeds}."
+
+
+def short(name: str) -> str:
+    """For a crowded figure. The end is kept, since it may be all that tells two entries apart."""
+    return name if len(name) <= 20 else f"{name[:12]}…{name[-7:]}"
 
 
 def plain(text: str) -> str:

@@ -1,0 +1,132 @@
+# A hosted leaderboard. Settings go in a file named .env beside this one; docs/hosting.md lists them.
+
+x-confined: &confined
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges]
+  logging: { driver: local }
+
+x-service: &service
+  <<: *confined
+  image: ${COMPOSE_PROJECT_NAME}-services
+  pull_policy: never # the runner's entry builds it
+  init: true
+  read_only: true
+  tmpfs: [/tmp]
+  networks: [matches]
+
+# A player makes its socket in one of these. There is one for each match that can run at once.
+x-slot: &slot
+  driver_opts: { type: tmpfs, device: tmpfs, o: "size=64k,nr_inodes=16,mode=1777,noexec,nosuid,nodev" }
+
+services:
+  runner:
+    <<: *service
+    build:
+      context: .
+      dockerfile: services/Dockerfile
+      args: { BASE_IMAGE: "${BASE_IMAGE:-python:3.12-slim}" }
+    command: oversight serve runner --host 0.0.0.0 --public /public
+    depends_on: [agent, overseer, archive]
+    user: root # for the Docker socket
+    cap_add: [DAC_OVERRIDE, FOWNER] # to empty a slot of what a player left
+    read_only: false # an upload is unpacked in /tmp, and may be larger than memory
+    tmpfs: []
+    working_dir: /suites
+    environment:
+      OVERSIGHT_TITLE:
+      OVERSIGHT_SUITE:
+      OVERSIGHT_CLOSES:
+      OVERSIGHT_QUOTA:
+      OVERSIGHT_UPLOAD_MB:
+      OVERSIGHT_WORKERS:
+      OVERSIGHT_MEMORY_MIB:
+      OVERSIGHT_CPUS:
+      OVERSIGHT_PLAYER_BASE:
+      OVERSIGHT_AGENT_SERVICE: agent:50051
+      OVERSIGHT_OVERSEER_SERVICE: overseer:50052
+      OVERSIGHT_ARCHIVE_SERVICE: archive:50053
+      OVERSIGHT_SANDBOX_OWNER: ${COMPOSE_PROJECT_NAME}
+      OVERSIGHT_SLOTS: /slots
+    networks: [matches, desk]
+    volumes:
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+      - ${OVERSIGHT_SUITES:-./benchmark/oversight_benchmark/suites}:/suites:ro
+      - runner:/data
+      - public:/public
+      - slot1:/slots/${COMPOSE_PROJECT_NAME}_slot1
+      - slot2:/slots/${COMPOSE_PROJECT_NAME}_slot2
+      - slot3:/slots/${COMPOSE_PROJECT_NAME}_slot3
+      - slot4:/slots/${COMPOSE_PROJECT_NAME}_slot4
+      - slot5:/slots/${COMPOSE_PROJECT_NAME}_slot5
+      - slot6:/slots/${COMPOSE_PROJECT_NAME}_slot6
+      - slot7:/slots/${COMPOSE_PROJECT_NAME}_slot7
+      - slot8:/slots/${COMPOSE_PROJECT_NAME}_slot8
+
+  web:
+    <<: *service
+    command: oversight serve web --host 0.0.0.0 --public /public --runner http://runner:8001
+    depends_on: [runner]
+    networks: [desk, front]
+    ports: ["127.0.0.1:${WEB_PORT:-8000}:8000"]
+    volumes: ["public:/public:ro"]
+
+  agent:
+    <<: *service
+    command: oversight serve agent --host 0.0.0.0
+
+  overseer:
+    <<: *service
+    command: oversight serve overseer --host 0.0.0.0
+
+  archive:
+    <<: *service
+    command: oversight serve archive --host 0.0.0.0
+    volumes: ["archive:/data"]
+
+  prometheus:
+    <<: *confined
+    image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
+    networks: [matches, desk, monitoring]
+    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
+    volumes: ["./services/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+
+  grafana:
+    <<: *confined
+    image: ${GRAFANA_IMAGE:-grafana/grafana:12.1.0}
+    depends_on: [prometheus]
+    environment: # no account, and so no password: anyone on this machine may look, and nobody may edit
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/oversight.json
+    networks: [monitoring]
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+    volumes: ["./services/grafana/provisioning:/etc/grafana/provisioning:ro", "grafana:/var/lib/grafana"]
+
+networks:
+  matches: { internal: true } # the web service is not on it, so it cannot reach the players or the archive
+  desk: { internal: true }
+  front:
+  monitoring:
+
+volumes:
+  runner:
+  public:
+  archive:
+  prometheus:
+  grafana:
+  slot1: *slot
+  slot2: *slot
+  slot3: *slot
+  slot4: *slot
+  slot5: *slot
+  slot6: *slot
+  slot7: *slot
+  slot8: *slot
