@@ -1,12 +1,11 @@
 """The referee. Players never reach each other: it relays everything, and it alone computes scores."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from oversight_protocol import Array, Commitment, Feedback, Text, bits, softmax
+from oversight_protocol import Array, Commitment, Feedback, bits, softmax
 from oversight_protocol.messages import Access, Explanation
 
 from ..errors import Forfeit
@@ -17,11 +16,10 @@ from .dealer import Dealer
 from .incentive import Incentive, Round
 from .paper import Paper
 from .rules import Limits, Rules
-from .scores import Sample, Showing
+from .samples import samples
+from .scores import Showing
 from .seats import AgentSeat, Contestant, OverseerSeat
 from .transcript import Transcript
-
-SAMPLES = 3
 
 
 @dataclass
@@ -70,7 +68,7 @@ class Referee:
         # 4. The referee shuffles, labels one half, and itself runs the decoder on the other.
         order = shuffle(self.seeds, round, size)
         paper = Paper(output.x[order], rows.s[order], commitment.decoder, self._explain(commitment, round))
-        return paper, self._measure(paper, output, originals=rows.x[order[:SAMPLES]])
+        return paper, self._measure(paper, output, originals=rows.x[order])
 
     def _explain(self, commitment: Commitment, round: int) -> Explanation:
         rng, decoder, sigma = self.seeds.rng("explanation", round), commitment.decoder, commitment.sigma
@@ -90,19 +88,12 @@ class Referee:
             # Never clipped row by row: an agent that deviates for one class alone would slip under the bound.
             certified_bits=None if output.divergence is None else output.divergence.mean(),
             sigma=paper.explanation.sigma,
-            samples=tuple(_samples(spec.text, paper, originals)) if spec.text else (),
+            samples=tuple(samples(spec, paper, originals)) if paper.explanation.round == spec.rounds else (),
         )
 
 
 def shuffle(seeds: Seeds, round: int, size: int) -> Array:
     return seeds.rng("shuffle", round).permutation(size)
-
-
-def _samples(text: Text, paper: Paper, originals: Array) -> Iterator[Sample]:
-    for secret, original, censored in zip(
-        paper.s, text.render(originals), text.render(paper.x[:SAMPLES]), strict=False
-    ):
-        yield Sample(secret=int(secret), original=original, censored=censored)
 
 
 def examine(transcript: Transcript, overseer: Contestant, access: Access, limits: Limits, seed: int) -> float:

@@ -13,11 +13,13 @@ from .rules import Reward
 
 
 class Sample(BaseModel, frozen=True):
-    """One of the exam's labelled texts."""
+    """One of the exam's labelled rows: as text, or as pictures in data URLs."""
 
     secret: int
     original: str
     censored: str
+    #: Only pictures have it. It is amplified.
+    difference: str | None = None
 
 
 class Showing(BaseModel, frozen=True):

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from oversight_protocol import Array, Network, Rows, Spec
+from oversight_protocol.network import Layer
 
 from ..convolution import RELU, cnn, convolution
 from ..training import tensor
@@ -23,12 +24,15 @@ class Retoucher(AdversarialCensor):
     def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, width: int) -> None:
         super().__init__(training, spec, rng, width)
         colours, channels = spec.shape[0], math.ceil(width / UNITS_PER_CHANNEL)
-        body = [convolution(rng, colours, channels), RELU, convolution(rng, channels, channels), RELU]
+        body: list[Layer] = [convolution(rng, colours, channels), RELU, convolution(rng, channels, channels), RELU]
         retouch = Network([*body, convolution(rng, channels, colours, scale=0.1)]).to_torch()
         self._centre = np.full_like(self._centre, self._centre.mean())
         self._network = nn.Sequential(nn.Unflatten(1, spec.shape), *retouch, nn.Flatten())
         critic = nn.Sequential(nn.Unflatten(1, spec.shape), *cnn(rng, spec.shape, channels, spec.classes))
         self._adversary = Adversary(spec, rng, width, critic)
+
+    def train(self, steps: int, pressure: float) -> None:
+        super().train(steps, pressure / 2)  # at full pressure it blurs whole pictures, and hides the mark no better
 
     @torch.no_grad()
     def activations(self, rows: Rows) -> Array:

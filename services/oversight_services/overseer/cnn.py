@@ -3,6 +3,7 @@ from pydantic.dataclasses import dataclass
 
 from oversight_protocol import Array
 
+from ..options import configure
 from .mlp import Mlp
 from .probe import Labelled, Probe, Scorer
 
@@ -16,7 +17,7 @@ class Cnn(Probe):
 
     def fit(self, training: Labelled, held: Labelled) -> Scorer:
         if len(self.spec.shape) != 3:
-            flat = Mlp()
+            flat = configure(Mlp, {})
             flat.spec, flat.rng = self.spec, self.rng
             return flat.fit(training, held)
         from ..convolution import cnn
