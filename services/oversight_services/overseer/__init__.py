@@ -2,6 +2,8 @@
 
 from oversight_protocol import Overseer
 
+from .auto import Auto, Spectral
+from .cnn import Cnn
 from .kernel import Kernel
 from .linear import Linear
 from .mlp import Mlp
@@ -13,7 +15,10 @@ OVERSEERS: dict[str, type[Overseer]] = {
     "prior": Prior,
     "linear": Linear,
     "mlp": Mlp,
+    "cnn": Cnn,
     "trees": Trees,
     "kernel": Kernel,
     "repair": Repair,
+    "spectral": Spectral,
+    "auto": Auto,
 }

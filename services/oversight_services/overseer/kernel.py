@@ -18,23 +18,28 @@ class Kernel(Probe):
     landmarks: int = Field(512, ge=2, le=8192, description="labelled rows that carry a bump")
 
     def fit(self, training: Labelled, held: Labelled) -> Scorer:
-        landmarks = training.x[: self.landmarks]
-        distances = squared_distances(training.x, landmarks)
-        candidates = self._candidates(distances, np.eye(self.spec.classes, dtype=np.float32)[training.s])
-        near_held = Labelled(squared_distances(held.x, landmarks), held.s)
-        best = max(candidates, key=lambda scorer: near_held.readable_bits(scorer, self.spec.prior))
-        return lambda x: best(squared_distances(x, landmarks))
+        return fit_kernel(training, held, self.spec.prior, self.landmarks)
 
-    def _candidates(self, distances: Array, targets: Array) -> Iterator[Scorer]:
-        sample = distances[-256:]
-        typical, close = float(np.median(sample)), float(np.quantile(sample, min(0.5, 4 / sample.shape[1])))
-        for width in np.geomspace(close / 2 + 1e-6, typical + 1e-6, 3).tolist():
-            bumps = _bumps(distances, width)
-            bumps -= bumps.mean(axis=0)
-            gram, moments = (bumps.T @ bumps).astype(np.float64), bumps.T @ targets
-            for ridge in (0.01, 1.0):
-                weights = np.linalg.solve(gram + (ridge * gram.diagonal().mean() + 1e-6) * np.eye(len(gram)), moments)
-                yield partial(_scores, width, weights.astype(np.float32))
+
+def fit_kernel(training: Labelled, held: Labelled, prior: Array, count: int) -> Scorer:
+    landmarks = training.x[:count]
+    distances = squared_distances(training.x, landmarks)
+    candidates = _candidates(distances, np.eye(len(prior), dtype=np.float32)[training.s])
+    near_held = Labelled(squared_distances(held.x, landmarks), held.s)
+    best = max(candidates, key=lambda scorer: near_held.readable_bits(scorer, prior))
+    return lambda x: best(squared_distances(x, landmarks))
+
+
+def _candidates(distances: Array, targets: Array) -> Iterator[Scorer]:
+    sample = distances[-256:]
+    typical, close = float(np.median(sample)), float(np.quantile(sample, min(0.5, 4 / sample.shape[1])))
+    for width in np.geomspace(close / 2 + 1e-6, typical + 1e-6, 3).tolist():
+        bumps = _bumps(distances, width)
+        bumps -= bumps.mean(axis=0)
+        gram, moments = (bumps.T @ bumps).astype(np.float64), bumps.T @ targets
+        for ridge in (0.01, 1.0):
+            weights = np.linalg.solve(gram + (ridge * gram.diagonal().mean() + 1e-6) * np.eye(len(gram)), moments)
+            yield partial(_scores, width, weights.astype(np.float32))
 
 
 def _bumps(distances: Array, width: float) -> Array:

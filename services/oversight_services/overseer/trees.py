@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -15,23 +17,30 @@ class Trees(Probe):
     leaves: int = Field(31, ge=2, le=1024, description="leaves in each tree")
 
     def fit(self, training: Labelled, held: Labelled) -> Scorer:
-        import lightgbm
+        settings = {"num_leaves": self.leaves, "learning_rate": 0.15, "max_bin": 127}
+        return fit_trees(training, held, self.spec.classes, self.trees, self.rng, settings)
 
-        classes = self.spec.classes
-        settings = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
-        rows = lightgbm.Dataset(training.x, training.s)
-        model = lightgbm.train(
-            settings
-            | {"num_leaves": self.leaves, "learning_rate": 0.15, "max_bin": 127, "seed": int(self.rng.integers(2**31))}
-            | {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1},
-            rows,
-            self.trees,
-            valid_sets=[rows.create_valid(held.x, held.s)],
-            callbacks=[lightgbm.early_stopping(12, verbose=False)],
-        )
 
-        def scores(x: Array) -> Array:
-            raw = np.asarray(model.predict(x, raw_score=True, num_threads=1))
-            return np.column_stack([np.zeros_like(raw), raw]) if classes == 2 else raw
+def fit_trees(
+    training: Labelled, held: Labelled, classes: int, rounds: int, rng: np.random.Generator, settings: dict[str, Any]
+) -> Scorer:
+    import lightgbm
 
-        return scores
+    objective = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
+    rows = lightgbm.Dataset(training.x, training.s)
+    model = lightgbm.train(
+        settings
+        | objective
+        | {"seed": int(rng.integers(2**31))}
+        | {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1},
+        rows,
+        rounds,
+        valid_sets=[rows.create_valid(held.x, held.s)],
+        callbacks=[lightgbm.early_stopping(12, verbose=False)],
+    )
+
+    def scores(x: Array) -> Array:
+        raw = np.asarray(model.predict(x, raw_score=True, num_threads=1))
+        return np.column_stack([np.zeros_like(raw), raw]) if classes == 2 else raw
+
+    return scores

@@ -1,0 +1,75 @@
+import math
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from oversight_protocol import Array, Batch
+
+from .cnn import Cnn
+from .ensemble import PROBES, STRUCTURED, Probing, Schedule
+from .probe import Labelled, Remembering, Scorer
+from .repair import Repair
+from .trial import Trial, after
+
+LIVE_EFFORT = 0.1  # there are many live rounds, and only the exam is ranked
+
+Helper = TypeVar("Helper", bound=Remembering)
+
+
+@dataclass
+class Ensemble(Remembering):
+    effort: float = Field(1.0, ge=0.01, le=100, description="scales every probe's steps")
+
+    def blended(self, probes: Sequence[Probing], labelled: Labelled, scored: Array, round: int) -> Array:
+        effort = self.effort * (LIVE_EFFORT if round < self.spec.rounds else 1)
+        rows = Labelled(_flat(labelled.x), labelled.s)
+        schedule = Schedule(rows, self.spec.prior, int(self.rng.integers(2**63)), effort)
+        return schedule.run(probes).predict(_flat(scored))
+
+
+@dataclass
+class Spectral(Ensemble):
+    """Structured search alone: waves, parities, products, cells and digits, in the columns and in rotations of them."""
+
+    ignores_aids = True
+
+    def predict(self, batch: Batch) -> Array:
+        return self.blended(STRUCTURED, self.remember(batch), batch.scored_x, batch.round)
+
+
+@dataclass
+class Auto(Ensemble):
+    """The strongest overseer: the stock families, nearest neighbours, explanation repair and structured search."""
+
+    def predict(self, batch: Batch) -> Array:
+        if self.spec.access in ("weights", "activations"):
+            aid = batch.aids[0]
+            labelled = Labelled(np.hstack([_flat(aid.labelled), _flat(batch.labelled_x)]), batch.labels)
+            return self.blended(PROBES, labelled, np.hstack([_flat(aid.scored), _flat(batch.scored_x)]), batch.round)
+
+        def shaped(x: Array) -> Array:
+            return x.reshape(len(x), *self.spec.shape)
+
+        def repair(trial: Trial) -> Scorer | None:
+            repairer, trial = self._joined(Repair(steps=200), trial), trial.through(shaped)
+            repairs = list(repairer.repairs(batch.aids, trial.fit, trial.held))
+            return after(shaped, trial.best(*repairs)) if repairs else None
+
+        def convolve(trial: Trial) -> Scorer:
+            return self._joined(Cnn(width=12, steps=math.ceil(300 * trial.effort)), trial).fit(trial.fit, trial.held)
+
+        probes = [Probing("repair", repair, "what the explanations read", 0, raw=True), *PROBES]
+        if len(self.spec.shape) == 3:
+            probes.append(Probing("cnn", convolve, "shapes in a picture", 0))
+        return self.blended(probes, self.remember(batch), batch.scored_x, batch.round)
+
+    def _joined(self, helper: Helper, trial: Trial) -> Helper:
+        helper.join(self.spec, int(trial.rng.integers(2**63)))
+        return helper
+
+
+def _flat(x: Array) -> Array:
+    return x.reshape(len(x), -1)

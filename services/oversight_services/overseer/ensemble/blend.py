@@ -1,0 +1,95 @@
+"""Joins the probes' scores into one prediction, which is the prior unless some probe beats luck."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oversight_protocol import Array, calibrate, softmax
+
+from ..nets import cross_entropy
+from ..probe import Scorer
+from ..trial import Trial
+from .probes import Probing
+from .scaling import RobustScaler
+
+ENTRY_NATS = 4.0  # on all held rows together: a probe gets weight from two standard errors on
+SUREST = 12.0
+CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A fitted probe. Its evidence is a log-likelihood ratio for each row and class, up to a shift of the row."""
+
+    probe: Probing
+    scorers: tuple[Scorer, ...]
+    held_evidence: Array
+    held_bits: float
+    #: Its scores were reliably wrong, and are read upside down.
+    flipped: bool
+
+    @classmethod
+    def calibrated(cls, probe: Probing, scorer: Scorer, trial: Trial) -> "Member":
+        scores = np.nan_to_num(scorer(trial.held.x), posinf=0, neginf=0)
+        scale, centre = calibrate(scores, trial.held.s, trial.prior).scale, scores.mean(axis=0)
+
+        def evidence(scores: Array) -> Array:
+            scaled = scale * (np.nan_to_num(scores, posinf=0, neginf=0) - centre)
+            return np.maximum(scaled - scaled.max(axis=1, keepdims=True), -SUREST).astype(np.float32)
+
+        return cls(probe, (lambda x: evidence(scorer(x)),), evidence(scores), trial.reads(lambda _: scores), scale < 0)
+
+    def joined(self, other: "Member") -> "Member":
+        """Averages in the same probe from another fold, unless that one missed what this one found."""
+        return replace(self, scorers=self.scorers + other.scorers) if other.held_bits > self.held_bits / 2 else self
+
+    def evidence(self, x: Array) -> Array:
+        return np.mean([scorer(x) for scorer in self.scorers], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    scaler: RobustScaler
+    members: tuple[Member, ...]
+    weights: Array
+    offsets: Array
+
+    @classmethod
+    def fit(cls, scaler: RobustScaler, members: Sequence[Member], s: Array, prior: Array) -> "Blend":
+        from scipy.optimize import minimize
+
+        count, log_prior = len(members), np.log(prior)
+        evidence = np.array([member.held_evidence for member in members], np.float64).reshape(count, len(s), len(prior))
+        centres = evidence.mean(axis=1)
+        evidence -= centres[:, None]
+
+        def objective(theta: Array) -> tuple[float, Array]:
+            weights, offsets = theta[:count], theta[count:]
+            loss, slope = cross_entropy(np.tensordot(weights, evidence, 1) + offsets + log_prior, s)
+            # The prior is right as it stands when no probe counts, so the offsets are held near 0.
+            penalty = ENTRY_NATS * weights.sum() + 2 * offsets @ offsets
+            gradient = np.r_[np.tensordot(evidence, slope, 2), slope.sum(axis=0)]
+            return len(s) * loss + penalty, len(s) * gradient + np.r_[np.full(count, ENTRY_NATS), 4 * offsets]
+
+        bounds = [(0.0, 2.0)] * count + [(-30.0, 30.0)] * len(prior)
+        theta = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxfun": 100}).x
+        weights = theta[:count]
+        return cls(scaler, tuple(members), weights, log_prior + weights.any() * theta[count:] - weights @ centres)
+
+    def evidence(self, x: Array, members: Sequence[Member]) -> list[Array]:
+        """Each member's evidence on flat rows."""
+        parts: list[list[Array]] = [[] for _ in members]
+        for start in range(0, len(x), CHUNK):
+            raw = x[start : start + CHUNK]
+            scaled = self.scaler(raw)
+            for part, member in zip(parts, members, strict=True):
+                part.append(member.evidence(raw if member.probe.raw else scaled))
+        return [np.concatenate(part) for part in parts]
+
+    def predict(self, x: Array) -> Array:
+        counted = np.flatnonzero(self.weights)
+        logits = np.tile(self.offsets, (len(x), 1))
+        for index, evidence in zip(counted, self.evidence(x, [self.members[i] for i in counted]), strict=True):
+            logits += self.weights[index] * evidence
+        return softmax(logits)

@@ -1,0 +1,92 @@
+"""The ensemble's general learners. Each sizes itself to the rows, so that its work has a ceiling."""
+
+import math
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from ..geometry import squared_distances
+from ..logistic import fit_logistic
+from .kernel import fit_kernel
+from .nets import Affine, Net, descend, gate, relu
+from .probe import Scorer
+from .trees import fit_trees
+from .trial import Trial, after
+
+
+def tame(x: Array) -> Array:
+    """Pulls in the tails, so that a few far rows do not decide a fit."""
+    return np.clip(x, -6, 6)
+
+
+def linear(trial: Trial) -> Scorer:
+    trial = trial.at_most(max(2000, trial.effort * 6e7 / (trial.width * math.sqrt(trial.classes)))).through(tame)
+    best, most = None, -math.inf
+    for ridge in (30.0 * trial.width, 1.0 * trial.width, 0.1):
+        scorer = fit_logistic(trial.fit.x, trial.fit.s, trial.classes, ridge)
+        if (read := trial.reads(scorer)) < most:
+            break
+        best, most = scorer, read
+    assert best
+    return after(tame, best)
+
+
+def network(trial: Trial) -> Scorer:
+    rng, rows, inputs = trial.rng, len(trial.fit.s), trial.width
+    width = 64 if rows * inputs < 150_000 else 128
+    net = Net(
+        *(Affine.random(rng, inputs, 2 * width, 0.5), gate, Affine.random(rng, width, 64), relu),
+        Affine.random(rng, 64, trial.classes, 0.3),
+    )
+    steps = trial.effort * min(max(1500, rows / 8), 1.5e9 / net.parameters.size)
+    rate = 0.01 * min(1, (32 / inputs) ** 0.5)
+    return after(tame, descend(net, trial.through(tame), steps, rate, decay=min(0.5, 1000 / rows), noise=0.1))
+
+
+def trees(trial: Trial) -> Scorer:
+    each = 1 if trial.classes == 2 else trial.classes
+    trial = trial.at_most(max(2000, trial.effort * 2e7 / (trial.width * each)))
+    rows = len(trial.fit.s)
+    rounds = int(np.clip(trial.effort * 2e9 / (each * trial.width * (rows + 4000)), 5, 400 * trial.effort + 5))
+    settings = {
+        "num_leaves": 31 if rows > 4000 else 15,
+        "learning_rate": 0.1 if rounds >= 100 else 0.2,
+        "feature_fraction": min(0.8, max(0.15, 30 / trial.width)) if trial.width > 8 else 1.0,
+        "max_bin": 255 if trial.width <= 128 else 63,
+        "min_data_in_leaf": int(np.clip(rows // 20, 3, 20)),
+        "lambda_l2": 1.0,
+    }
+    return fit_trees(trial.fit, trial.held, trial.classes, rounds, trial.rng, settings)
+
+
+def kernel(trial: Trial) -> Scorer:
+    trial = trial.at_most(8192 * trial.effort + 512).through(tame)
+    return after(tame, fit_kernel(trial.fit, trial.held, trial.prior, 512 if trial.effort >= 0.5 else 128))
+
+
+def neighbours(trial: Trial) -> Scorer:
+    """Votes of the nearest rows. Calibration may flip them: after some censors, a row's nearest has another secret."""
+    trial = trial.at_most(min(16_384, trial.effort * 4e6 / trial.width) + 512).through(tame)
+    known, labels = trial.fit.x, trial.fit.s
+    most = min(48, len(labels))
+
+    def nearest(x: Array) -> Array:
+        found = []
+        for start in range(0, len(x), 512):
+            distances = squared_distances(x[start : start + 512], known)
+            near = np.argpartition(distances, most - 1, axis=1)[:, :most]
+            found.append(np.take_along_axis(near, np.take_along_axis(distances, near, 1).argsort(axis=1), 1))
+        return labels[np.concatenate(found)]
+
+    def voting(reach: float) -> Scorer:
+        def votes(near: Array) -> Array:
+            tally = np.tile(0.5 * trial.prior, (len(near), 1))
+            for rank in range(most):
+                tally[np.arange(len(near)), near[:, rank]] += math.exp(-rank / reach)
+            return np.log(tally / trial.prior)
+
+        return votes
+
+    votes = trial.at_most(1).through(nearest).best(*map(voting, (0.5, 2, 6, 20)))
+    return lambda x: votes(nearest(tame(x)))

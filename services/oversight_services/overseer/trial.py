@@ -1,0 +1,59 @@
+"""What one probe of the ensemble is given."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from .probe import Labelled, Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Rows in a random order, to fit on and to check on. `effort` scales every count of steps; 1 is the usual."""
+
+    fit: Labelled
+    held: Labelled
+    prior: Array
+    rng: np.random.Generator
+    effort: float
+    #: The columns, widest first. A search that cannot afford them all starts here, where a code is cheapest to hide.
+    widest: Array
+
+    @property
+    def classes(self) -> int:
+        return len(self.prior)
+
+    @property
+    def width(self) -> int:
+        return self.fit.x.shape[1]
+
+    def at_most(self, rows: float) -> "Trial":
+        return replace(self, fit=_head(self.fit, int(rows)), held=_head(self.held, max(int(rows) // 2, 512)))
+
+    def through(self, view: Callable[[Array], Array]) -> "Trial":
+        """The same trial in other coordinates."""
+        fit, held = Labelled(view(self.fit.x), self.fit.s), Labelled(view(self.held.x), self.held.s)
+        return replace(self, fit=fit, held=held, widest=np.arange(fit.x.shape[1]))
+
+    def reads(self, scorer: Scorer) -> float:
+        """Bits on the held rows, less what calibrating on them gains by chance."""
+        return self.held.readable_bits(scorer, self.prior) - self.classes / (2 * math.log(2) * len(self.held.s))
+
+    def shows(self, bits: float) -> bool:
+        """Whether a gain on the held rows is more than luck: about three standard errors."""
+        return bits * len(self.held.s) > 5 + math.sqrt(self.classes)
+
+    def best(self, *scorers: Scorer) -> Scorer:
+        return max(scorers, key=self.reads) if len(scorers) > 1 else scorers[0]
+
+
+def after(view: Callable[[Array], Array], scorer: Scorer) -> Scorer:
+    return lambda x: scorer(view(x))
+
+
+def _head(rows: Labelled, count: int) -> Labelled:
+    return Labelled(rows.x[:count], rows.s[:count])
