@@ -38,7 +38,8 @@ class RunnerMetrics:
             return
         self._hidden.labels(task, agent).set(round(played.live_hidden_bits, 2))
         for term in REWARD_TERMS:
-            self._terms.labels(task, agent, term).set(round(fmean(getattr(each, term) for each in played.live), 2))
+            mean = fmean(getattr(each, term) for each in played.last_rounds)
+            self._terms.labels(task, agent, term).set(round(mean, 2))
 
     def _gauge(self, name: str, help: str, *labels: str) -> Gauge:
         return Gauge(f"oversight_{name}", help, labels, registry=self.registry)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from statistics import fmean
 
 import numpy as np
 
 from oversight_protocol.messages import Access, Role
 
-from ..intervals import Estimate
+from ..intervals import Estimate, is_outlier
 from ..plan import Plan
 from ..store import Store
 from .cards import Card, Standing, agent_card, failures, overseer_card
@@ -50,11 +51,12 @@ def assemble(blank: Leaderboard, cards: Collection[Card]) -> Leaderboard:
 def _rank(role: Role, access: Access, seeds: int, cards: Collection[Card]) -> Board:
     """An entry shares the rank above it, unless the leader of that rank is significantly better."""
     standings = [card.standings[access] for card in cards if card.role == role and access in card.standings]
-    ranked = sorted((each for each in standings if each.by_seed), key=lambda each: -np.mean(each.by_seed))
+    ranked = [each for each in standings if each.by_seed]
+    ranked.sort(key=lambda each: (-fmean(each.by_seed), each.entry.name))
     entries: list[Entry] = []
     rank, leader = 1, 0
     for place, each in enumerate(ranked):
-        if _lead(ranked[leader], each).is_positive:
+        if _beats(ranked[leader], each):
             rank, leader = place + 1, place
         elif len(each.by_seed) > len(ranked[leader].by_seed):
             leader = place  # or an unfinished entry's wide interval would tie everyone below it
@@ -67,6 +69,14 @@ def _rank(role: Role, access: Access, seeds: int, cards: Collection[Card]) -> Bo
         entries.append(each.entry.model_copy(update=placing))
     unranked = [each.entry.model_copy() for each in standings if not each.by_seed]
     return Board(role=role, access=access, entries=entries + unranked)
+
+
+def _beats(above: Standing, below: Standing) -> bool:
+    if min(len(above.by_seed), len(below.by_seed)) > 1:
+        return _lead(above, below).is_positive
+    # One seed has no spread of its own, and would tie with everyone. It is judged by the other's.
+    (only,), others = sorted((above.by_seed, below.by_seed), key=len)
+    return is_outlier(only, np.array(others))
 
 
 def _lead(above: Standing, below: Standing) -> Estimate:

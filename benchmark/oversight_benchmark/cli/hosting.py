@@ -37,7 +37,7 @@ def _ledger(home: Path) -> Iterator["Ledger"]:
 
 
 def _print_tokens(tokens: dict[str, str], as_json: bool) -> None:
-    from ..hosting.spreadsheets import to_csv
+    from ..spreadsheet import to_csv
 
     sys.stdout.write(
         json.dumps(tokens, indent=2) + "\n" if as_json else to_csv([("entrant", "token"), *tokens.items()])
@@ -138,7 +138,8 @@ def export(
 ) -> None:
     """Print the boards as CSV. The scores are exact, so keep them from entrants until the end."""
     from ..hosting.season import stored_standings
-    from ..hosting.spreadsheets import leaderboard_rows, to_csv
+    from ..hosting.spreadsheets import leaderboard_rows
+    from ..spreadsheet import to_csv
 
     with _ledger(home) as ledger:
         leaderboard = stored_standings(ledger, season)

@@ -76,12 +76,12 @@ def _speaker(as_json: bool) -> Callable[[str], None]:
 def _report(statuses: Iterable["Status"], once: bool, as_json: bool) -> None:
     from ..hosting.narration import narrate
 
-    say, said = _speaker(as_json), set[str]()
+    say, said = _speaker(as_json), set[object]()
     for status in statuses:
-        for line in narrate(status):
-            if line not in said:
+        for key, line in narrate(status):
+            if key not in said:
                 say(line)
-                said.add(line)
+                said.add(key)
         if once:
             break
     if as_json:

@@ -1,8 +1,5 @@
 """Frees disk. An upload is the record of a submission, and its image is only a copy that can be made again."""
 
-from contextlib import suppress
-
-from ..errors import Outage
 from ..sandbox import remove_image
 from .ledger import Ledger
 from .season import best_of_each, stored_standings
@@ -12,11 +9,10 @@ from .submission import WAITING, Submission
 def remove_idle_images(ledger: Ledger, submissions: list[Submission]) -> None:
     """A ranked overseer's image stays, since it will be tried on each new agent."""
     needed = {each.image for each in submissions if each.state in WAITING or (each.kept and each.role == "overseer")}
-    with suppress(Outage):  # it is tried again soon
-        for each in submissions:
-            if each.image and each.image not in needed:
-                remove_image(each.image)
-                ledger.update(each.id, image=None)
+    for each in submissions:
+        if each.image and each.image not in needed:
+            remove_image(each.image)
+            ledger.update(each.id, image=None)
 
 
 def discard_upload(ledger: Ledger, submission: Submission, **values: object) -> None:

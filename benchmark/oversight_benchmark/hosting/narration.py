@@ -39,20 +39,21 @@ def listing_line(submission: Listing) -> str:
     return plain(f"{when}  {submission.entrant}  {submission.name}  {submission.role or '-'}  {outcome(submission)}")
 
 
-def narrate(status: Status) -> Iterator[str]:
-    """All that there is to say now. Whoever prints it leaves out what has been said."""
-    yield status.url
+def narrate(status: Status) -> Iterator[tuple[object, str]]:
+    """All that there is to say now. Each line comes after a key, and is news only if its key is new."""
+    yield "url", status.url
     if status.smoke_log:
-        yield "\n".join(["Smoke match:", *(f"  {plain(line)}" for line in status.smoke_log.splitlines())])
+        yield "log", "\n".join(["Smoke match:", *(f"  {plain(line)}" for line in status.smoke_log.splitlines())])
     if entry := status.entry:
-        if entry.place and not status.is_over:
-            yield plain(f"In the queue: {entry.place.stage}, {wait(entry.place)} to go")
         for row in entry.rows:
             seeds = f"{entry.seeds - row.entry.seeds_to_go} of {entry.seeds} seeds"
             board = "agents" if row.role == "agent" else f"overseers ({row.access})"
-            yield f"After {seeds}: {row.entry.score}, rank {row.entry.rank} of {row.of} {board}"
-        for failure in entry.forfeits:
-            yield f"It forfeited {failure.matches} matches: {failure.cause}. {ADVICE[failure.cause]}"
+            yield (board, seeds), f"After {seeds}: {row.entry.score}, rank {row.entry.rank} of {row.of} {board}"
+        for each in entry.forfeits:
+            yield (each.cause, each.matches), f"Matches forfeited, {each.cause}: {each.matches}. {ADVICE[each.cause]}"
+        if (place := entry.place) and not status.is_over:
+            playing = "the smoke match" if place.stage == "smoke match" else f"seed {place.seeds_done + 1}"
+            yield playing, f"Waiting for {playing}; {wait(place)} to the end"
     if status.is_over or status.submission.cause:
         advice = f" {ADVICE[status.submission.cause]}" if status.submission.cause else ""
-        yield f"#{status.submission.id} {outcome(status.submission)}.{advice}"
+        yield outcome(status.submission), f"#{status.submission.id} {outcome(status.submission)}.{advice}"

@@ -41,7 +41,8 @@ def pack(player: str, title: str | None) -> Iterator[Parcel]:
             # Without its registry, which may be private.
             yield _parcel(saved, "image", title or tidy_title(name.partition("@")[0].rpartition("/")[2]))
     elif path.is_file():
-        yield _parcel(path, "file" if path.suffix.lower() == ".py" else "image", title or tidy_title(path.name))
+        name = path.resolve().parent.name if path.name == "player.py" else path.name  # `oversight new` calls all so
+        yield _parcel(path, "file" if path.suffix.lower() == ".py" else "image", title or tidy_title(name))
     elif path.is_dir():
         raise Mistake(f"{player} is a folder; run `docker build -t TAG {player}` and submit image:TAG")
     else:

@@ -4,12 +4,14 @@ import logging
 import shutil
 import time
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import Outage
 from ..players import Venue
 from ..pool import Pool
+from ..sandbox import sweep
 from ..store import Store
 from ..telemetry import RunnerMetrics
 from .challenges import next_challenge
@@ -38,6 +40,7 @@ class Runner:
         self._submissions: list[Submission] = []
         self._revision: object = None
         self._chores_due = 0.0
+        self._worker_died = False
         self._begin_season()
 
     def turn(self) -> None:
@@ -127,6 +130,7 @@ class Runner:
         expected = isinstance(error, Outage | BrokenExecutor)
         log.warning("Will try %s again: %s", whose, error, exc_info=None if expected else error)
         lane.failed()
+        self._worker_died |= isinstance(error, BrokenExecutor)
         if lane.failures >= PATIENCE and isinstance(lane, EntryLane) and lane.submission.state in WAITING:
             self._ledger.update(lane.id, cause="a service failed", fault="organiser")
 
@@ -137,7 +141,11 @@ class Runner:
             self._challenge_if_idle()
         elif not any(each.state in WAITING for each in self._submissions):
             self._begin_final()
-        remove_idle_images(self._ledger, self._submissions)
+        with suppress(Outage):  # they are tried again soon
+            remove_idle_images(self._ledger, self._submissions)
+            if self._worker_died and not self._running:
+                sweep(self._venue.sandbox)
+                self._worker_died = False
 
     def _challenge_if_idle(self) -> None:
         lanes = self._queue.in_turn()

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..board import Leaderboard
 from ..errors import Mistake
@@ -44,19 +44,6 @@ def _name_cells(text: str) -> list[str]:
     if any(len(row) > 1 for rows in tables for row in rows):
         raise Mistake(f"the roster has several columns; head the one with the names {', '.join(HEADINGS)}")
     return [row[0] for row in tables[0] if row]
-
-
-def to_csv(rows: Iterable[Iterable[object]]) -> str:
-    file = io.StringIO()
-    csv.writer(file).writerows(map(_as_text, row) for row in rows)
-    return file.getvalue()
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet runs a cell that begins like a formula, and some split cells at semicolons too."""
-    if not isinstance(cell, str):
-        return cell
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in cell.split(";"))
 
 
 def leaderboard_rows(leaderboard: Leaderboard) -> Iterator[list[object]]:

@@ -12,10 +12,11 @@ from werkzeug.exceptions import NotFound
 
 from ..board import Board
 from ..hosting import narration
-from ..hosting.spreadsheets import leaderboard_rows, to_csv
+from ..hosting.spreadsheets import leaderboard_rows
 from ..report import html
 from ..report.crossplay import heat_maps, leading_profiles
 from ..seeds import digest
+from ..spreadsheet import to_csv
 from .dossiers import dossier
 from .snapshots import Snapshot, Snapshots
 
