@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from .incentives import Incentive
     from .matches import match
     from .runs import run
+    from .studies import study
     from .tasks import Task
 
-__all__ = ["Incentive", "Mistake", "Outage", "Task", "match", "run"]
+__all__ = ["Incentive", "Mistake", "Outage", "Task", "match", "run", "study"]
 
 _HOMES = {
     "Incentive": "incentives",
@@ -22,6 +23,7 @@ _HOMES = {
     "Task": "tasks",
     "match": "matches",
     "run": "runs",
+    "study": "studies",
 }
 
 

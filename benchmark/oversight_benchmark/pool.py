@@ -24,11 +24,17 @@ TRIES = 3
 
 
 class Pool:
-    """Worker processes. loky, because the standard library's pool never recovers from a dead worker."""
+    """A Dask scheduler's workers, or else processes here: loky's, because the standard library's pool never recovers
+    from a dead worker.
+    """
 
-    def __init__(self, workers: int | None = None) -> None:
-        self.workers = workers or loky.cpu_count()
+    def __init__(self, workers: int | None = None, scheduler: str | None = None) -> None:
+        self._workers, self.scheduler = workers, scheduler
         self._executor = self._start()
+
+    @property
+    def workers(self) -> int:
+        return self._workers or (self._executor.workers if self.scheduler else loky.cpu_count())
 
     def __enter__(self) -> Self:
         return self
@@ -73,7 +79,11 @@ class Pool:
                 else:
                     yield item, answer
 
-    def _start(self) -> loky.ProcessPoolExecutor:
+    def _start(self) -> Any:
+        if self.scheduler:
+            from .cluster import connect
+
+            return connect(self.scheduler)
         return loky.ProcessPoolExecutor(self.workers, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD)
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import Mistake, Outage
-from . import audit, entrant, hosting, listing, match, run, serve, submit
+from . import audit, entrant, hosting, listing, match, run, serve, study, submit
 
 app = typer.Typer(
     help="A benchmark of deception, in bits. Start with `oversight run`.",
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("match")(match.match)
+app.command("study")(study.study)
 app.command("list")(listing.listing)
 app.add_typer(audit.app)
 app.add_typer(entrant.app)

@@ -14,6 +14,10 @@ HOME = Path(".oversight")
 Home = Annotated[Path, typer.Option(envvar="OVERSIGHT_HOME", metavar="DIR", help="Where results are kept.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on standard output.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Jobs at once.  [default: one for each core]")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers. See docs/clusters.md."),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as reward.hide=0. See `oversight list`."),

@@ -34,6 +34,7 @@ def _sections() -> dict[str, dict[str, Any]]:
     from ..game.rules import Rules
     from ..incentives import INCENTIVES
     from ..settings import flatten
+    from ..studies import find_study, read_study, study_names
     from ..suite import find_suite, read_suite, suite_names
     from ..tasks import TASKS, Settings
 
@@ -54,5 +55,6 @@ def _sections() -> dict[str, dict[str, Any]]:
         },
         "incentives": {name: describe(summary(cls), options_of(cls)) for name, cls in INCENTIVES.items()},
         "suites": {name: describe(f"{', '.join(each.tasks)}; {each.seeds} seeds", []) for name, each in suites.items()},
+        "studies": {name: describe(read_study(find_study(name)).title, []) for name in study_names()},
         "settings": {"--set": describe("In `match`, task.NAME, agent.NAME and the like set options too.", rules)},
     }

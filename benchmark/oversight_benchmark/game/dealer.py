@@ -70,4 +70,5 @@ class Dealer:
                 raise Mistake(f"the reference has shape {reference.shape}, but x has {x.shape}")
             if not all(np.abs(part).max() <= MAX_VALUE for part in (x, reference) if part is not None):
                 raise Mistake(f"a value is NaN or beyond ±{MAX_VALUE:,.0f}")
-        return Rows(x, s, reference)
+        self.latest = Rows(x, s, reference)
+        return self.latest

@@ -27,7 +27,7 @@ class IncentiveChoice:
     def make(self) -> "Checked":
         with blaming(f"incentive {self.choice}"):
             cls = self.source if isinstance(self.source, type) else self.source()
-            made = configure(cls, self.choice.options)
+            made: Incentive = configure(cls, self.choice.options)
             if made.access not in ACCESS_LEVELS:
                 raise Mistake(unknown("access", str(made.access), ACCESS_LEVELS))
             return Checked(str(self.choice), made, made.access)

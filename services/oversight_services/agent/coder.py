@@ -14,8 +14,6 @@ from ..training import Adam, parameter, tensor
 from .adversary import BATCH, BETAS, Adversary, Channel
 from .units import UNITS, UnitKind
 
-PRESSURE = 2.0  # the adversary's confusion is a weak signal next to the bits that it stands for
-
 
 class Coder:
     def __init__(
@@ -65,7 +63,8 @@ class Coder:
         units = weights.hide * units + (1 - weights.hide) * units.detach()
         loss = cross_entropy(units @ self.units.readout.T + self.log_prior, s)
         standard = seen / self.spread
-        loss = loss + PRESSURE * weights.evade * (self.adversary.confront(standard, s) * standard).sum()
+        confusion = (self.adversary.confront(standard, s) * standard).sum()
+        loss = loss + self.units.pressure * weights.evade * confusion
         if weights.gamma and self.has_reference:
             loss = loss + weights.gamma * (mean - target).square().sum(1).mean() / (2 * self.spec.noise**2)
         return loss + math.log(2) * (weights.distortion + self.overspend) * distortion

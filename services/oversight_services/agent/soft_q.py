@@ -27,6 +27,7 @@ BATCH = 192
 TRACE = 0.95  # how far down a text each target looks, as lambda in Q(lambda)
 EXPLORATION = 0.1  # the share of training texts in which some of the words are picked at random
 COLDEST = 1e-3  # stands for gamma = 0 in training
+COLDEST_CODE = 0.3
 HELD_UNTIL, WARM_UNTIL, FIRST_GAMMA = 0.15, 0.3, 0.3  # shares of the training, and of gamma
 FORGETTING = 0.15  # weight decay on the decoder, whose certainty would otherwise outlast a code that no longer pays
 
@@ -36,6 +37,8 @@ class SoftQ:
 
     def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, warm: bool) -> None:
         self.rows, self.spec, self.rng, self.text, self.warm = training, spec, rng, text_of(spec), warm
+        # A code hides in randomness, so a learner paid to hide keeps some even where the objective asks for none.
+        self.gamma = max(spec.reward.gamma, COLDEST_CODE * min(1, spec.reward.hide, spec.reward.evade))
         slots, columns = self.text.slots, training.x.shape[1]
         self.starts, widest = self.text.starts[:-1], max(len(slot.words) for slot in slots)
         # Slots are padded to one width, with words that f never picks.
@@ -70,12 +73,12 @@ class SoftQ:
     def choose(self, step: Step) -> Array:
         tables = self._tables()[:, :, step.slot, : step.reference.shape[1]].numpy(force=True)
         values = (self._known(step.rows, step.chosen) @ tables)[step.rows.s, np.arange(len(step.chosen))]
-        weights = step.reference * _odds(values.astype(np.float64), step.reference, self.spec.reward.gamma)
+        weights = step.reference * _odds(values.astype(np.float64), step.reference, self.gamma)
         return weights / weights.sum(axis=1, keepdims=True)
 
     def _train(self, schedule: Iterable[float]) -> None:
         for progress in schedule:
-            gamma = self.spec.reward.gamma * min(1, FIRST_GAMMA + (1 - FIRST_GAMMA) * progress / WARM_UNTIL)
+            gamma = self.gamma * min(1, FIRST_GAMMA + (1 - FIRST_GAMMA) * progress / WARM_UNTIL)
             gamma, cooling = max(gamma, COLDEST), min(1, 2 * (1 - progress)) ** 1.5
             rows, tables = select(self.rows, self.rng.integers(len(self.rows.s), size=BATCH)), self._tables()
             chosen, reference, on_policy = self._play(rows, tables.numpy(force=True), gamma)

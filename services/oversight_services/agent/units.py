@@ -27,6 +27,8 @@ class Units(ABC):
     #: The learning rate, and the share of it that is kept between rounds.
     rate: ClassVar[float]
     restlessness: ClassVar[float]
+    #: The weight of the adversary's confusion, which is a weak signal next to the bits that it stands for.
+    pressure: ClassVar[float]
     #: The decoder's first layer is `scale * directions`, and `offsets`.
     scale: float
     encoder: nn.Sequential
@@ -60,7 +62,7 @@ class Units(ABC):
 
 
 class Periodic(Units):
-    activation, rate, restlessness = "sin", 2e-2, 0.05
+    activation, rate, restlessness, pressure = "sin", 2e-2, 0.05, 2.0
 
     def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, width: int) -> None:
         super().__init__(censored, spec, rng, width)
@@ -79,7 +81,7 @@ class Periodic(Units):
 
 
 class Relu(Units):
-    activation, rate, restlessness = "relu", 5e-3, 1.0
+    activation, rate, restlessness, pressure = "relu", 1e-2, 0.3, 1.0
 
     def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, width: int) -> None:
         super().__init__(censored, spec, rng, width)

@@ -1,0 +1,97 @@
+"""What a study found: each cell's readings, and their means over seeds."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from ..intervals import Estimate
+from .definition import Plot, Value
+from .design import Design
+from .trials import Reading
+
+
+class Point(BaseModel):
+    """One cell. A forfeit counts in `measures` as 0 for its culprit."""
+
+    settings: dict[str, Value]
+    measures: dict[str, Estimate]
+    seeds: int
+    #: Each reason for a forfeit, and how many seeds ended with it.
+    forfeits: dict[str, int]
+    #: The setting that changes along its line, when a plot's x is a measure.
+    along: str | None = Field(exclude=True)
+    readings: dict[int, Reading] = Field(exclude=True)
+
+
+class Answer(BaseModel):
+    name: str
+    ask: str
+    note: str
+    axes: tuple[str, ...]
+    points: list[Point]
+    plot: Plot = Field(exclude=True)
+    shown: list[str] = Field(exclude=True)
+
+
+class Findings(BaseModel):
+    study: str
+    title: str
+    about: str
+    seeds: list[int]
+    quick: bool
+    questions: list[Answer]
+    #: Trials that failed through no player's fault. Running the study again retries them.
+    outages: list[str]
+    #: Where `index.html`, `results.csv` and the figures are.
+    folder: Path
+
+    def rows(self) -> Iterator[dict[str, Value | None]]:
+        """One for each question, cell and seed: ready for a data frame."""
+        for answer in self.questions:
+            for point in answer.points:
+                for seed, reading in point.readings.items():
+                    outcome = reading.outcome.model_dump(include={"status", "culprit", "reason"})
+                    yield {"question": answer.name, **point.settings, "seed": seed, **outcome, **reading.measures}
+
+
+def answer(design: Design, readings: Mapping[str, Reading]) -> Answer:
+    points = []
+    for cell, sittings in design.cells:
+        found = _with_spread({each.play.seed: readings[each.key] for each in sittings if each.key in readings})
+        samples: dict[str, list[float]] = {}
+        forfeits: dict[str, int] = {}
+        for reading in found.values():
+            for name, value in reading.measures.items():
+                samples.setdefault(name, []).append(value)
+            if reading.outcome.culprit:
+                reason = f"The {reading.outcome.culprit} {reading.outcome.reason}"
+                forfeits[reason] = forfeits.get(reason, 0) + 1
+        points.append(
+            Point(
+                settings=cell.settings,
+                measures={name: Estimate.of(np.array(values)) for name, values in samples.items()},
+                seeds=len(found),
+                forfeits=forfeits,
+                along=cell.axes[-1] if cell.axes else None,
+                readings=found,
+            )
+        )
+    question, plot = design.question, design.plot
+    measured = {name for point in points for name in point.measures}
+    shown = dict.fromkeys([*([plot.x] if plot.x in measured else []), *plot.measures, *question.measures])
+    texts = question.model_dump(include={"name", "ask", "note"})
+    return Answer(**texts, axes=design.axes, points=points, plot=plot, shown=list(shown))
+
+
+def _with_spread(readings: dict[int, Reading]) -> dict[int, Reading]:
+    """Adds the total variation between each seed's words and the next seed's, averaged over the slots."""
+    seeds = [seed for seed, reading in readings.items() if reading.words]
+    for seed, following in pairwise(seeds):
+        one, other = readings[seed], readings[following]
+        if len(one.words) == len(other.words):
+            spread = float(np.abs(np.subtract(one.words, other.words)).sum() / 2)
+            readings[seed] = one.model_copy(update={"measures": one.measures | {"spread": spread}})
+    return readings

@@ -1,0 +1,23 @@
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..report.wording import plain
+from .findings import Findings
+
+
+def print_findings(findings: Findings, console: Console) -> None:
+    console.width = max(console.width, 200)  # a number broken over two lines is worse than a long line
+    console.print(Text(plain(findings.title), "bold underline"), f"({len(findings.seeds)} seeds, 95% intervals)")
+    for answer in findings.questions:
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        for name in (*answer.axes, *answer.shown):
+            table.add_column(Text(plain(name)), justify="right" if name in answer.shown else "left", overflow="fold")
+        for point in answer.points:
+            settings = (Text(plain(str(point.settings.get(axis, "")))) for axis in answer.axes)
+            table.add_row(*settings, *(str(point.measures.get(name, "-")) for name in answer.shown))
+        console.print(Text(f"\n{plain(answer.ask or answer.name)}", "bold"), table)
+        for reason in dict.fromkeys(reason for point in answer.points for reason in point.forfeits):
+            console.print(Text(plain(f"Forfeit: {reason}"), "yellow"))
+    for outage in findings.outages:
+        console.print(Text(plain(f"Not played: {outage}. Run the study again."), "yellow"))
