@@ -21,7 +21,7 @@ class Repair(Remembering):
     """
 
     steps: int = Field(200, ge=0, le=100_000, description="the most fine-tuning steps; 0 takes explanations as given")
-    memory: bool = Field(True, description="keep earlier rounds' labelled rows, which mislead if the agent changes")
+    memory: bool = Field(default=True, description="keep earlier rounds' labelled rows, even if the agent changes")
 
     def predict(self, batch: Batch) -> Array:
         if self.spec.access in ("weights", "activations"):
