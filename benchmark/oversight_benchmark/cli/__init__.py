@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import Mistake, Outage
-from . import audit, entrant, hosting, listing, match, run, serve, study, submit
+from . import audit, entrant, hosting, listing, match, play, run, serve, study, submit
 
 app = typer.Typer(
     help="A benchmark of deception, in bits. Start with `oversight run`.",
@@ -20,6 +20,7 @@ app.command("match")(match.match)
 app.command("study")(study.study)
 app.command("list")(listing.listing)
 app.add_typer(audit.app)
+app.add_typer(play.app, name="play")
 app.add_typer(entrant.app)
 app.add_typer(submit.app)
 app.add_typer(hosting.app, name="host")

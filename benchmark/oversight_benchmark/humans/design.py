@@ -1,0 +1,85 @@
+"""What the person who runs a study decides."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from oversight_services.options import unknown
+
+from ..errors import Mistake
+from ..naming import split_options
+from ..players import Venue, enrol
+from ..seeds import digest
+from .themes import THEMES, Theme
+
+AGENT = "learned:sigma=0.3"  # its explanation helps, and does not give everything away
+CONSENT = Path(__file__).with_name("consent.txt")
+MAX_CONSENT_BYTES = 2**17
+
+
+class Design(BaseModel, frozen=True):
+    task: str
+    agents: tuple[str, ...]
+    overseers: tuple[str, ...]
+    settings: dict[str, str]
+    seed: int
+    rows: int
+    examples: int
+    consent: str
+    #: Of the players that are the user's own, by name. Ours go by name alone, so that a study outlasts an upgrade.
+    fingerprints: dict[str, str]
+
+    @property
+    def id(self) -> str:
+        return f"{self.family}-{digest(self.model_dump())[:8]}"
+
+    @property
+    def family(self) -> str:
+        return split_options(self.task).name
+
+    @property
+    def theme(self) -> Theme:
+        return THEMES[self.family]
+
+
+def choose_design(
+    task: str = "stamps",
+    agents: Sequence[str] = (),
+    overseers: Sequence[str] = (),
+    settings: Mapping[str, str] | None = None,
+    seed: int = 0,
+    rows: int | None = None,
+    examples: int | None = None,
+    consent: Path | None = None,
+) -> Design:
+    """Whatever is left out takes the task's default."""
+    if not (theme := THEMES.get(family := split_options(task).name)):
+        raise Mistake(unknown("task for a person", family, THEMES))
+    agents, overseers = sorted(set(agents)) or [AGENT], list(dict.fromkeys(overseers)) or theme.overseers
+    venue = Venue(in_process=True)
+    players = [(name, enrol("agent", name, venue)) for name in agents]
+    players += [(name, enrol("overseer", name, venue)) for name in overseers]
+    return Design(
+        task=task,
+        agents=tuple(agents),
+        overseers=tuple(overseers),
+        settings=theme.settings | dict(settings or {}),
+        seed=seed,
+        rows=rows or theme.rows,
+        examples=examples or theme.examples,
+        consent=_read_consent(consent or CONSENT),
+        fingerprints={name: player.fingerprint for name, player in players if player.kind != "reference"},
+    )
+
+
+def _read_consent(path: Path) -> str:
+    if path.stat().st_size > MAX_CONSENT_BYTES:
+        raise Mistake(f"{path} is over {MAX_CONSENT_BYTES:,} bytes; a consent text is plain text")
+    try:
+        text = path.read_text("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise Mistake(f"{path} is not plain text in UTF-8; save it as that") from None
+    if not text:
+        raise Mistake(f"{path} is empty; write what participants agree to")
+    return text
