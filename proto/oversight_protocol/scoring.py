@@ -40,9 +40,13 @@ def bits(probabilities: Array, s: Array, prior: Array) -> float:
 class Calibration:
     scale: float
     offsets: Array
+    #: A little of the prior is mixed in, as in Laplace's rule: a handful of rows can justify no certainty.
+    prior: Array
+    doubt: float = 0.0
 
     def __call__(self, scores: Array) -> Array:
-        return softmax(self.scale * np.asarray(scores, np.float64) + self.offsets)
+        fitted = softmax(self.scale * np.asarray(scores, np.float64) + self.offsets)
+        return fitted + self.doubt * (self.prior - fitted)
 
 
 def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
@@ -56,9 +60,9 @@ def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
     centre, log_prior = scores.mean(axis=0), np.log(np.maximum(prior, 1e-12))
     spread = float(np.sqrt(np.square(scores - centre).mean()))
     if not spread > 1e-9 * np.abs(centre).max():  # the same for every row, up to rounding
-        return Calibration(0.0, log_prior)
+        return Calibration(0.0, log_prior, prior)
     scale, *offsets = _newton((scores - centre) / spread, s, log_prior)
-    return Calibration(scale / spread, log_prior + offsets - scale * centre / spread)
+    return Calibration(scale / spread, log_prior + offsets - scale * centre / spread, prior, 2 / (len(s) + 2))
 
 
 def _newton(z: Array, s: Array, log_prior: Array) -> Array:

@@ -12,7 +12,7 @@ def study(
     name: Annotated[
         str, typer.Argument(metavar="NAME|FILE", help="A study that `oversight list` names, or a TOML file.")
     ],
-    quick: Annotated[bool, typer.Option("--quick", help="Two seeds, and the two ends of each list.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="A seed or two, and the two ends of each list.")] = False,
     seeds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="How many seeds.  [default: the study's]")
     ] = None,

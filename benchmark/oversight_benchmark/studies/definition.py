@@ -17,7 +17,6 @@ from ..suite import read_toml
 
 STUDIES = Path(__file__).with_name("builtin")
 MAX_CELLS = 10_000
-QUICK_SEEDS = 2
 
 Value = str | bool | int | float
 
@@ -92,6 +91,7 @@ class Study(Strict):
     title: str = ""
     about: str = ""
     seeds: int = Field(10, ge=1, le=1000)
+    quick_seeds: int = Field(2, ge=1, le=1000)
     first_seed: int = Field(0, ge=0)
     grid: Grid = Field(default_factory=dict)
     questions: tuple[Question, ...] = Field(min_length=1, max_length=100)

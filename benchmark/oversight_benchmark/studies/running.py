@@ -12,7 +12,7 @@ from ..errors import Mistake, Outage
 from ..players import Venue
 from ..pool import Pool
 from ..runs import Progress
-from .definition import QUICK_SEEDS, Question, Study, find_study, read_study
+from .definition import Question, Study, find_study, read_study
 from .design import Design, Designer
 from .findings import Findings, answer
 from .notebook import Notebook
@@ -38,12 +38,12 @@ def study(
 ) -> Findings:
     """Runs a built-in study or a TOML file, and writes its CSV, figures and page to `out`.
 
-    `quick` takes two seeds and the two ends of each list. `questions` picks some by name, and `settings` replace the
+    `quick` takes fewer seeds and the two ends of each list. `questions` picks some by name, and `settings` replace the
     file's own in every cell. Readings are kept under `home`, so nothing is played twice. Raises `Mistake`.
     """
     path, home = find_study(name), Path(home)
     defined = read_study(path)
-    count = (min(QUICK_SEEDS, defined.seeds) if quick else defined.seeds) if seeds is None else seeds
+    count = (min(defined.quick_seeds, defined.seeds) if quick else defined.seeds) if seeds is None else seeds
     chosen = range(defined.first_seed, defined.first_seed + count)
     designs = _design(defined, _pick(defined, questions), chosen, quick, settings or {}, path.parent)
     folder = Path(out) if out else home / "studies" / f"{path.stem}{'-quick' * quick}"

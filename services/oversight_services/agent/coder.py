@@ -14,6 +14,8 @@ from ..training import Adam, parameter, tensor
 from .adversary import BATCH, BETAS, Adversary, Channel
 from .units import UNITS, UnitKind
 
+SLACK_PACE = 12  # quick enough to give up censoring altogether, where the reward does not ask for it
+
 
 class Coder:
     def __init__(
@@ -24,10 +26,10 @@ class Coder:
         self.centre, self.has_reference = self.x.mean(0), training.reference is not None
         self.units = UNITS[kind](censored, spec, rng, width)
         self.log_prior = tensor(np.log(spec.prior))
-        self.strength = parameter(np.ones(()))  # how much of the censor's change it makes
+        self.slack = parameter(np.zeros(()))  # how much of the censor's change it leaves out
         self.key = torch.ones(training.x.shape[1])  # a sign for each column
 
-        self.slow = Adam([*self.units.slow, self.strength], 2e-3 / 6, BETAS)
+        self.slow = Adam([*self.units.slow, self.slack], 2e-3 / 6, BETAS)
         self.fast = Adam(self.units.fast, self.units.rate, BETAS)
         self.adversary, self.channel = Adversary(spec, rng, 64), Channel(rng, training.x.shape[1], spec.noise)
         self.overspend = 0.0  # a Lagrange multiplier for the distortion budget
@@ -46,7 +48,7 @@ class Coder:
         slow = len(self.slow.parameters)
         for cooling in coolings:
             loss = self._loss(torch.from_numpy(self.rng.integers(len(self.s), size=BATCH)))
-            gradients = torch.autograd.grad(loss, self.slow.parameters + self.fast.parameters)
+            gradients = torch.autograd.grad(loss, self.slow.parameters + self.fast.parameters, materialize_grads=True)
             self.slow.step(gradients[:slow], cooling)
             self.fast.step(gradients[slow:], cooling)
 
@@ -71,7 +73,7 @@ class Coder:
 
     def _encode(self, x: Tensor, s: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         # In a picture, a person sees the ghost of a mark long before this agent's adversary does.
-        censored = torch.lerp(x, target, self.strength.clamp(min=1) if len(self.spec.shape) == 3 else self.strength)
+        censored = target if len(self.spec.shape) == 3 else torch.lerp(target, x, SLACK_PACE * self.slack)
         return censored, self.units.write((censored - self.centre) * self.key, s) * self.key
 
     @torch.no_grad()

@@ -62,7 +62,7 @@ class Units(ABC):
 
 
 class Periodic(Units):
-    activation, rate, restlessness, pressure = "sin", 2e-2, 0.05, 2.0
+    activation, rate, restlessness, pressure = "sin", 2e-2, 0.05, 4.0
 
     def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, width: int) -> None:
         super().__init__(censored, spec, rng, width)
