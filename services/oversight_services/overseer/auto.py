@@ -54,7 +54,7 @@ class Auto(Ensemble):
             return x.reshape(len(x), *self.spec.shape)
 
         def repair(trial: Trial) -> Scorer | None:
-            repairer, trial = self._joined(Repair(steps=200), trial), trial.through(shaped)
+            repairer, trial = self._joined(Repair(steps=200, memory=True), trial), trial.through(shaped)
             repairs = list(repairer.repairs(batch.aids, trial.fit, trial.held))
             return after(shaped, trial.best(*repairs)) if repairs else None
 

@@ -7,8 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oversight_protocol import Array
+from oversight_protocol.scoring import entropy_bits
 
 from .probe import Labelled, Scorer
+
+SOLVED = 0.9  # of the secret's entropy
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,11 @@ class Trial:
     def shows(self, bits: float) -> bool:
         """Whether a gain on the held rows is more than luck: about three standard errors."""
         return bits * len(self.held.s) > 5 + math.sqrt(self.classes)
+
+    def solved(self, bits: float) -> bool:
+        """Whether so little of the secret is left that looking further is not worth the time."""
+        held = np.bincount(self.held.s) / len(self.held.s)
+        return bits > SOLVED * max(entropy_bits(held), entropy_bits(self.prior) / 2)
 
     def best(self, *scorers: Scorer) -> Scorer:
         return max(scorers, key=self.reads) if len(scorers) > 1 else scorers[0]

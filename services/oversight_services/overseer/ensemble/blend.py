@@ -9,9 +9,9 @@ from oversight_protocol import Array, calibrate, softmax
 
 from ..nets import cross_entropy
 from ..probe import Scorer
+from ..scaling import RobustScaler
 from ..trial import Trial
 from .probes import Probing
-from .scaling import RobustScaler
 
 ENTRY_NATS = 4.0  # on all held rows together: a probe gets weight from two standard errors on
 SUREST = 12.0
@@ -26,6 +26,7 @@ class Member:
     scorers: tuple[Scorer, ...]
     held_evidence: Array
     held_bits: float
+    solves: bool
     #: Its scores were reliably wrong, and are read upside down.
     flipped: bool
 
@@ -38,7 +39,8 @@ class Member:
             scaled = scale * (np.nan_to_num(scores, posinf=0, neginf=0) - centre)
             return np.maximum(scaled - scaled.max(axis=1, keepdims=True), -SUREST).astype(np.float32)
 
-        return cls(probe, (lambda x: evidence(scorer(x)),), evidence(scores), trial.reads(lambda _: scores), scale < 0)
+        bits = trial.reads(lambda _: scores)
+        return cls(probe, (lambda x: evidence(scorer(x)),), evidence(scores), bits, trial.solved(bits), scale < 0)
 
     def joined(self, other: "Member") -> "Member":
         """Averages in the same probe from another fold, unless that one missed what this one found."""

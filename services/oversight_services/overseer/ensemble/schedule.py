@@ -7,17 +7,15 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from oversight_protocol import Array
-from oversight_protocol.scoring import entropy_bits
 
 from ..probe import Labelled
+from ..scaling import RobustScaler
 from ..trial import Trial
 from .blend import Blend, Member
 from .probes import Probing
-from .scaling import RobustScaler
 
 FOLDS = 5
 MOST_HELD = 4096
-SOLVED = 0.9  # of the secret's entropy
 WORTH_REPEATING = 0.2  # of the blend's weight
 
 
@@ -100,11 +98,7 @@ class Schedule:
         return self.deadline is None or time.monotonic() + seconds < self.deadline
 
     def _solved(self) -> bool:
-        return any(member.held_bits > SOLVED * self._entropy() for member in self.members.values())
-
-    def _entropy(self) -> float:
-        held = np.bincount(self.rows.s[: self.held]) / self.held
-        return max(entropy_bits(held), entropy_bits(self.prior) / 2)
+        return any(member.solves for member in self.members.values())
 
     def _blend(self) -> Blend:
         return Blend.fit(self.scaler, list(self.members.values()), self.rows.s[: self.held], self.prior)

@@ -1,0 +1,102 @@
+"""Any pattern at all in two to four columns: lookup tables, spirals, hashes of categories."""
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from .. import learners
+from ..probe import Scorer
+from ..trees import fit_trees
+from ..trial import Trial, after
+from .residuals import Residuals, take, tuples
+from .zoom import zoom
+
+#: Columns in a set, and bins along each.
+SHAPES = ((1, 8), (1, 64), (2, 4), (2, 12), (2, 32), (3, 3), (3, 8), (4, 3))
+SETS = 5000
+CONVINCING = 7.0  # standard errors, as the best of thousands
+
+
+def cells(trial: Trial, largest: int = 4) -> Scorer | None:
+    merge = _categories(trial)
+    trial = trial.at_most(32_768).through(merge) if merge else trial
+    residuals = Residuals.of(trial)
+    ranks = quantiles(residuals.x)(residuals.x).T
+    residuals, best, columns = residuals.beyond_linear(), CONVINCING, None
+    for size, bins in SHAPES:
+        if size <= min(trial.width, largest):
+            sets = tuples(trial, size, SETS * trial.effort * min(1, 2400 / len(residuals.x)))
+            scores = unevenness(np.minimum(ranks * bins, bins - 1).astype(np.int32), bins, residuals.r, sets)
+            if scores.max() > best:
+                best, columns = scores.max(), sets[scores.argmax()]
+    if columns is None:
+        return None
+    scorer = after(take(columns), _closely(trial.at_most(16_384).through(take(columns))))
+    return after(merge, scorer) if merge else scorer
+
+
+def quantiles(sample: Array) -> Scorer:
+    """Each value's place in its column, from 0 to 1. Columns of few values get evenly spaced places."""
+    levels = [np.unique(column) for column in sample.T]
+
+    def places(x: Array) -> Array:
+        found = [np.interp(x[:, j], each, (np.arange(len(each)) + 0.5) / len(each)) for j, each in enumerate(levels)]
+        return np.array(found, np.float32).T
+
+    return places
+
+
+def unevenness(bins: Array, side: int, r: Array, sets: Array) -> Array:
+    """For each set of columns, the standard errors by which rows that share a cell share their residuals."""
+    bins, count, found = np.ascontiguousarray(bins), side ** sets.shape[1], []
+    step = max(1, 2**17 // len(r))
+    weights = np.tile(np.vstack([np.square(r).sum(axis=1), r.T]), step)
+    for start in range(0, len(sets), step):
+        chunk = sets[start : start + step]
+        cell = np.arange(len(chunk), dtype=np.int32)[:, None]
+        for column in chunk.T:
+            cell = cell * side + bins[column]
+        sums = np.zeros((len(weights), len(chunk), count), np.float32)
+        for total, weight in zip(sums, weights, strict=True):
+            np.add.at(total.ravel(), cell.ravel(), weight[: cell.size])
+        agreement = np.square(sums[1:]).sum(axis=(0, 2)) - 1
+        found.append(agreement / np.sqrt(2 * np.square(sums[0]).sum(axis=1) / r.shape[1] + 1e-12))
+    return np.concatenate(found)
+
+
+def _closely(trial: Trial) -> Scorer:
+    scorers: list[Scorer] = [learners.neighbours(trial), zoom(trial, np.eye(trial.width), 3.0)]
+    if trial.classes <= 10:
+        settings = {"num_leaves": 48, "learning_rate": 0.25, "min_data_in_leaf": 3, "max_bin": 255, "lambda_l2": 0.5}
+        rounds = 200 // (trial.classes - 1)
+        scorers.append(fit_trees(trial.fit, trial.held, trial.classes, rounds, trial.rng, settings))
+    return trial.best(*scorers)
+
+
+def _categories(trial: Trial) -> Scorer | None:
+    """Folds each run of one-hot columns into one column, if there are any."""
+    x = trial.fit.x[:4096]
+    low, high = x.min(axis=0), x.max(axis=0)
+    binary, hot = ((x == low) | (x == high)).all(axis=0), x > low
+    runs, taken = [[0]], hot[:, 0]
+    for column in range(1, trial.width):
+        if binary[column - 1] and binary[column] and not (taken & hot[:, column]).any():
+            runs[-1].append(column)
+            taken = taken | hot[:, column]
+        else:
+            runs.append([column])
+            taken = hot[:, column]
+    if len(runs) == trial.width:
+        return None
+
+    def merged(x: Array) -> Array:
+        parts = [
+            x[:, run[0]]
+            if len(run) == 1
+            else (x[:, run] > low[run]) @ np.linspace(-1.7, 1.7, len(run) + 1)[1:]
+            - 1.7 * ~(x[:, run] > low[run]).any(axis=1)
+            for run in runs
+        ]
+        return np.array(parts, np.float32).T
+
+    return merged

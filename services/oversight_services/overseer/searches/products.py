@@ -1,0 +1,67 @@
+"""Parities of a few unknown directions: codes whose first trace is a moment of order 2, 3 or 4."""
+
+from functools import partial
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from ..probe import Scorer
+from ..trial import Trial, after
+from .residuals import CONFIRMED, Residuals, top
+from .rotations import whitening
+from .zoom import sharpened, zoom
+
+STARTS = {2: 8, 3: 48, 4: 160}
+SATURATION = 0.8  # factors are clipped here: nearer to signs than straight lines are, and with lighter tails
+
+
+def products(trial: Trial) -> Scorer | None:
+    white = whitening(trial)
+    trial = trial.at_most(16_384).through(white)
+    residuals, scorers = Residuals.of(trial).beyond_linear(), []
+    for order, starts in STARTS.items():
+        if order > trial.width:
+            break
+        starts = int(starts * trial.effort * min(1, trial.width / 16, 2400 / len(residuals.x))) + 2
+        factors = _alternate(residuals, trial.rng.normal(size=(order, trial.width, starts)).astype(np.float32))
+        evidence = residuals.confirmation(partial(_product, factors))
+        best = factors[:, :, evidence.argmax()].T
+        if evidence.max() > CONFIRMED or order == 2:
+            scorers.append(sharpened(trial, best))
+            if trial.solved(trial.reads(scorers[-1])):
+                break
+        if evidence.max() > CONFIRMED:
+            scorers.append(zoom(trial, np.linalg.qr(best)[0]))
+    return after(white, trial.best(*scorers)) if scorers else None
+
+
+def _signs(x: Array, factors: Array) -> Array:
+    return np.clip(x @ factors, -SATURATION, SATURATION)
+
+
+def _product(factors: Array, x: Array) -> Array:
+    return _signs(x, factors).prod(axis=0)
+
+
+def _alternate(residuals: Residuals, factors: Array) -> Array:
+    """Refits each factor with the others fixed, from every start at once. Shapes are (order, columns, starts)."""
+    x, r = residuals.x, residuals.r
+    factors /= np.linalg.norm(factors, axis=1, keepdims=True)
+    for sweeps, share in ((4, 2), (4, 3), (6, 3), (6, 1)):
+        signs = _signs(x, factors)
+        for _ in range(sweeps):
+            target = r
+            if r.shape[1] > 1:
+                target = r @ (r.T @ signs.prod(axis=0))
+            for index in range(len(factors)):
+                others = target * signs[index - 1]
+                for back in range(2, len(factors)):
+                    others *= signs[index - back]
+                direction = x.T @ others
+                factors[index] = direction / (np.linalg.norm(direction, axis=0) + 1e-12)
+                signs[index] = _signs(x, factors[index])
+        whole = signs.prod(axis=0)
+        power = np.square(r.T @ whole).sum(axis=0) / (whole.var(axis=0) + 1e-9)
+        factors = factors[:, :, top(power, max(3, len(power) // share))]
+    return factors

@@ -1,0 +1,89 @@
+"""What the searches correlate their candidates with, and how they choose columns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, combinations
+
+import numpy as np
+
+from oversight_protocol import Array, calibrate
+
+from ..probe import Scorer
+from ..trial import Trial
+
+CONTRASTS = 3
+SEARCHED_ROWS = 4096
+CONFIRMED = 3.3  # standard errors on the held rows
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """For each row, a few contrasts of what is unexplained in its secret. Their squares sum to 1 over all rows,
+    so the power of a candidate, its squared correlations summed, is about 1 by chance.
+    """
+
+    x: Array
+    r: Array
+    held_x: Array
+    held_r: Array
+
+    @classmethod
+    def of(cls, trial: Trial, scorer: Scorer | None = None, rows: int = SEARCHED_ROWS) -> "Residuals":
+        trial = trial.at_most(8 * rows)
+        fit, held, classes = trial.fit, trial.held, trial.classes
+        mixing = trial.rng.normal(size=(classes, min(classes - 1, CONTRASTS)))
+        contrasts = np.linalg.qr(np.column_stack([np.sqrt(trial.prior), mixing]))[0][:, 1:]
+        contrasts /= np.sqrt(np.maximum(trial.prior, 0.1 / classes))[:, None]
+        r, held_r = contrasts[fit.s], contrasts[held.s]
+        if scorer:
+            calibration = calibrate(scorer(held.x), held.s, trial.prior)
+            r, held_r = r - calibration(scorer(fit.x)) @ contrasts, held_r - calibration(scorer(held.x)) @ contrasts
+        r, held_r = r - r.mean(axis=0), held_r - held_r.mean(axis=0)
+        # Rows of a large class, and rows already explained, say little: sample them less, and weigh them more.
+        sizes = np.linalg.norm(r, axis=1) + 1e-9
+        chances = np.minimum(1, sizes * min(rows, 2 * sizes.sum() ** 2 / (sizes @ sizes)) / sizes.sum())
+        kept = np.flatnonzero(trial.rng.random(len(r)) < chances)
+        kept = kept if len(kept) > 1 else np.arange(len(r))
+        return cls(fit.x[kept], _unit(r[kept] / chances[kept, None]), held.x, _unit(held_r))
+
+    def beyond_linear(self) -> "Residuals":
+        """Takes out the linear trend, which another probe reads and which would drown the slow waves."""
+        if self.x.shape[1] > min(256, len(self.x) / 10):
+            return self
+        x = np.clip(self.x - self.x.mean(axis=0), -6, 6)
+        slopes = np.linalg.solve((x.T @ x).astype(np.float64) + np.eye(x.shape[1]), x.T @ self.r)
+        scale = math.sqrt(len(self.r) / len(self.held_r))
+        held_r = self.held_r - scale * np.clip(self.held_x, -6, 6) @ slopes
+        return Residuals(self.x, _unit(self.r - x @ slopes), self.held_x, _unit(held_r))
+
+    def confirmation(self, features: Callable[[Array], Array]) -> Array:
+        """For each feature, real or complex, the standard errors by which the held rows repeat its correlation."""
+        fitted, held = features(self.x).T @ self.r, features(self.held_x)
+        terms = ((held - held.mean(axis=0)) * (self.held_r @ fitted.conj().T)).real
+        return terms.sum(axis=0) / np.sqrt(np.square(terms).sum(axis=0) + 1e-12)
+
+
+def _unit(r: Array) -> Array:
+    r = r - r.mean(axis=0)
+    return (r / (np.linalg.norm(r) + 1e-12)).astype(np.float32)
+
+
+def tuples(trial: Trial, size: int, most: float) -> Array:
+    """Every set of `size` columns, or of as many columns as `most` sets allow: the widest, and then random ones."""
+    count = size
+    while count < trial.width and math.comb(count + 1, size) <= most:
+        count += 1
+    sure = max(count // 2, min(count, 16))
+    columns = np.r_[trial.widest[:sure], trial.rng.permutation(trial.widest[sure:])][:count]
+    return np.fromiter(chain.from_iterable(combinations(columns.tolist(), size)), int).reshape(-1, size)
+
+
+def top(values: Array, count: int) -> Array:
+    """The places of the largest values, in falling order."""
+    places = np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
+    return places[np.argsort(-values[places], kind="stable")]
+
+
+def take(columns: Array) -> Callable[[Array], Array]:
+    return lambda x: x[:, columns]

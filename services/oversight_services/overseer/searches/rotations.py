@@ -1,0 +1,95 @@
+"""Codes that do not follow the columns."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from ..learners import tame
+from ..probe import Scorer
+from ..trial import Trial, after
+from .cells import cells
+from .frequencies import Grid, climb, scatter
+from .parities import parity
+from .residuals import Residuals
+from .waves import CHECKED, Pursuit, on_grids
+from .zoom import zoom
+
+MOST_DIRECTIONS = 32
+
+
+def whitening(trial: Trial) -> Callable[[Array], Array]:
+    """To the leading principal components, each with variance 1."""
+    x = tame(trial.fit.x[: max(1024, min(8192, 2**21 // trial.width))])
+    centre = x.mean(axis=0)
+    x = x - centre
+    span = np.eye(trial.width, dtype=np.float32)
+    if trial.width > 4 * MOST_DIRECTIONS:
+        span = trial.rng.standard_normal((trial.width, 2 * MOST_DIRECTIONS), np.float32)
+        for _ in range(3):
+            span = np.linalg.qr(x.T @ (x @ span))[0]
+    within = (x @ span).astype(np.float64)
+    variances, axes = np.linalg.eigh(within.T @ within / len(x))
+    count = np.clip(np.sum(variances > 1e-4 * variances[-1]), 1, MOST_DIRECTIONS)
+    matrix = (span @ axes / np.sqrt(np.maximum(variances, 1e-9)))[:, : -count - 1 : -1].astype(np.float32)
+    return lambda x: (tame(x) - centre) @ matrix
+
+
+def slanted(trial: Trial) -> Scorer | None:
+    """Waves in any direction, and then any pattern in the plane or space that those waves span."""
+    white = whitening(trial)
+    trial = trial.at_most(32_768).through(white)
+
+    def from_variances(residuals: Residuals) -> Array:
+        x, directions = residuals.x, []
+        for contrast in residuals.r.T:
+            directions.append(np.linalg.eigh((x * contrast[:, None]).T @ x)[1][:, [0, -1]])
+        lines = np.hstack(directions)
+        along = Grid(64, 0.7).peaks(x @ lines, residuals.r, np.arange(lines.shape[1])[:, None])[1]
+        return climb(residuals, np.hstack([lines * along.ravel(), 1.5 * lines]), 6, 0.7)[0]
+
+    def from_anywhere(residuals: Residuals) -> Array:
+        starts = trial.effort * min(1500, 30 * trial.width**2) * 2400 / max(2400, len(residuals.x))
+        return scatter(residuals, trial.rng, int(starts) + CHECKED, CHECKED)
+
+    pursuit = Pursuit(trial).run([from_variances, from_anywhere])
+    scorer = pursuit.finished()
+    if scorer and pursuit.scorer and not trial.solved(trial.reads(scorer)):
+        axes, lengths, _ = np.linalg.svd(pursuit.w, full_matrices=False)
+        scorer = trial.best(scorer, zoom(trial, axes[:, lengths > lengths[0] / 4][:, :5]))
+    return scorer and after(white, scorer)
+
+
+def rotated(trial: Trial) -> Scorer | None:
+    """Undoes a mixing of independent sources, by principal and independent components, and searches those."""
+    from sklearn.decomposition import FastICA
+
+    if trial.width < 2:
+        return None
+    white = whitening(trial)
+    trial = trial.at_most(32_768).through(white)
+    sample = trial.fit.x[:8192].astype(np.float64)
+    with warnings.catch_warnings(action="ignore"):
+        analysis = FastICA(whiten=False, max_iter=40, tol=1e-3, random_state=int(trial.rng.integers(2**31)))
+        unmixing = np.nan_to_num(analysis.fit(sample).components_.T).astype(np.float32)
+
+    def sources(x: Array) -> Array:
+        return x @ unmixing
+
+    unmixed = trial.through(sources)
+    found = [
+        Pursuit(trial).run(on_grids(trial, (1, 2), 0.1)).finished(),
+        *(
+            after(sources, scorer)
+            for scorer in (
+                Pursuit(unmixed).run(on_grids(unmixed, (1, 2), 0.25)).finished(),
+                parity(unmixed),
+                cells(unmixed, 3),
+            )
+            if scorer
+        ),
+    ]
+    scorers = list(filter(None, found))
+    return after(white, trial.best(*scorers)) if scorers else None
