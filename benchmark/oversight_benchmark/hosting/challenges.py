@@ -5,7 +5,7 @@ from itertools import product
 from statistics import fmean
 
 from .ledger import Pairing
-from .season import Season
+from .season import Season, own
 from .submission import Submission
 
 
@@ -14,10 +14,10 @@ def next_challenge(
 ) -> tuple[Submission, Submission] | None:
     """The best agent and overseer that have not met. An agent that hides nothing has no "best known" to lower."""
     ranked = [each for each in submissions if each.state == "ranked" and each.season == season.blank.hash]
-    agents = [each for each in ranked if each.role == "agent" and _score(season, (each.name, "")) > 0]
+    agents = [each for each in ranked if each.role == "agent" and _score(season, each) > 0]
     overseers = [each for each in ranked if each.role == "overseer" and each.kept]
-    agents.sort(key=lambda each: -_score(season, (each.name, "")))
-    overseers.sort(key=lambda each: -_score(season, ("", each.name)))
+    for side in agents, overseers:
+        side.sort(key=lambda each: -_score(season, each))
     for size in range(max(len(agents), len(overseers))):  # the top two of each side, then the top three, ...
         for agent, overseer in (
             *product(agents[size : size + 1], overseers[:size]),
@@ -28,6 +28,6 @@ def next_challenge(
     return None
 
 
-def _score(season: Season, pairing: Pairing) -> float:
+def _score(season: Season, submission: Submission) -> float:
     """On its first board."""
-    return fmean(next(iter(season.cards[pairing].standings.values())).by_seed)
+    return fmean(next(iter(season.cards[own(submission)].standings.values())).by_seed)

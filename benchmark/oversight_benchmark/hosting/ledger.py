@@ -139,6 +139,10 @@ class Ledger:
         rows = self._run("SELECT * FROM cards WHERE season = ? ORDER BY rowid", season)
         return {(row["agent"], row["overseer"]): Card.model_validate_json(row["card"]) for row in rows}
 
+    def card(self, season: str, pairing: Pairing) -> Card | None:
+        rows = self._run("SELECT card FROM cards WHERE season = ? AND agent = ? AND overseer = ?", season, *pairing)
+        return Card.model_validate_json(rows[0]["card"]) if rows else None
+
     def save_card(self, season: str, pairing: Pairing, card: Card) -> None:
         query = "INSERT INTO cards VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET card = excluded.card"
         self._run(query, season, *pairing, card.model_dump_json())

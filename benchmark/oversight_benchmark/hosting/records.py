@@ -2,17 +2,14 @@
 
 from ..report.wording import plain
 from .ledger import Ledger
+from .season import own
 
 
 def logs_of(ledger: Ledger, id: int) -> dict[str, str]:
     submission, ranked = ledger.submission(id), ledger.home.log(id)
-    cards = ledger.cards(submission.season or ledger.fact("season"))
-    forfeits = [
-        plain(f"{failure.role} {failure.player}, {failure.matches} matches: {failure.reason}")
-        for pairing, card in cards.items()
-        if submission.name in pairing
-        for failure in card.forfeits
-    ]
+    card = ledger.card(submission.season or ledger.fact("season"), own(submission))
+    failures = card.forfeits if card else ()
+    forfeits = [plain(f"{each.role} {each.player}, {each.matches} matches: {each.reason}") for each in failures]
     return {
         "smoke match": ledger.smoke_log(id),
         "forfeits": "".join(f"{line}\n" for line in forfeits),

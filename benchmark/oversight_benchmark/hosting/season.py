@@ -46,7 +46,7 @@ class Season:
         self.revision += 1
 
 
-def own(player: Player) -> Pairing:
+def own(player: Player | Submission) -> Pairing:
     return (player.name, "") if player.role == "agent" else ("", player.name)
 
 

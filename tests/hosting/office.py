@@ -1,0 +1,139 @@
+"""A whole host inside the test's process, with no Docker: its runner plays the reference players inline."""
+
+import hashlib
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+import numpy as np
+from waitress import wasyncore
+
+from oversight_benchmark.hosting.api import http_server
+from oversight_benchmark.hosting.desk import Desk
+from oversight_benchmark.hosting.home import Home
+from oversight_benchmark.hosting.ledger import Ledger
+from oversight_benchmark.hosting.policy import Policy
+from oversight_benchmark.hosting.public import SITE
+from oversight_benchmark.hosting.runner import Runner
+from oversight_benchmark.hosting.submission import Offer
+from oversight_benchmark.players import Venue
+from oversight_benchmark.telemetry import RunnerMetrics, WebMetrics
+from oversight_benchmark.web import web_app
+
+SUITE = """
+tasks = ["cramped"]
+agents = ["identity", "lattice"]
+overseers = ["prior", "linear"]
+seeds = 2
+rounds = 2
+boards = ["blind", "archive"]
+"""
+
+
+def offer_of(data, title="player", kind="image"):
+    return Offer(title=title, kind=kind, size=len(data), sha256=hashlib.sha256(data).hexdigest())
+
+
+def until(condition, seconds=240, pause=0.05):
+    """Gives the first true answer. The limit is only there to end a test that is broken."""
+    deadline = time.monotonic() + seconds
+    while not (answer := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(pause)
+    return answer
+
+
+class InlinePool:
+    workers = 1
+
+    def __init__(self):
+        self.jobs, self.fault = 0, None
+
+    def submit(self, function, *arguments):
+        self.jobs += 1
+        future = Future()
+        if fault := self.fault and self.fault(function):
+            future.set_exception(fault)
+        else:
+            future.set_result(function(*arguments))
+        return future
+
+
+class Office:
+    def __init__(self, folder, suite=SUITE, **settings):
+        folder.mkdir(exist_ok=True)
+        (folder / "suite.toml").write_text(suite)
+        settings = {f"OVERSIGHT_{name.upper()}": str(value) for name, value in settings.items()}
+        self.home, self.public, self.pool = Home(folder / "home"), folder / "public", InlinePool()
+        self.ledger = Ledger(self.home)
+        self.desk = Desk(
+            self.home, self.ledger, Policy.read(settings | {"OVERSIGHT_SUITE": str(folder / "suite.toml")})
+        )
+
+    def start(self):
+        self.metrics = RunnerMetrics()
+        self.runner = Runner(self.desk, Venue(in_process=True), self.pool, self.public, self.metrics)
+        return self
+
+    def run_until(self, condition):
+        return until(lambda: self.runner.turn() or condition(), pause=0)
+
+    def settle(self):
+        """Starts the runner afresh, and turns it until all is played and published."""
+        (self.public / SITE).unlink(missing_ok=True)
+        self.start().run_until(lambda: (self.public / SITE).exists() and not self.json("queue")["places"])
+        return self
+
+    def web(self, runner=""):
+        return web_app(self.public, runner, WebMetrics())
+
+    def json(self, path):
+        return self.web().test_client().get(f"/api/{path}").json
+
+    def accept(self, entrant, data, **offer):
+        id = self.desk.offer(entrant, offer_of(data, **offer)).submission.id
+        return self.desk.receive(entrant, id, 0, data).submission
+
+
+def add_entry(ledger, entrant, title, like, scale=1.0, **values):
+    """A ranked entry whose card is a reference player's, with its scores scaled. `like` is that player's pairing."""
+    season, role, name = ledger.fact("season"), "agent" if like[0] else "overseer", "".join(like)
+    submission = ledger.add(entrant, offer_of(f"{entrant} {title}".encode(), title))
+    card = ledger.card(season, like)
+    for standing in card.standings.values():
+        standing.entry.name, standing.entry.panel = submission.name, False
+        standing.by_seed = (scale * np.array(standing.by_seed)).tolist()
+    for profile in card.profiles:
+        if role == "agent":
+            profile.agent = submission.name
+        else:
+            profile.overseer_bits = {
+                level: {submission.name: row[name]} for level, row in profile.overseer_bits.items()
+            }
+    card.least_hidden = {submission.name: card.least_hidden[name]} if role == "agent" else {}
+    ledger.save_card(season, tuple(part and submission.name for part in like), card)
+    ledger.update(submission.id, **{"state": "ranked", "role": role, "season": season, "kept": False} | values)
+    return ledger.submission(submission.id)
+
+
+def add_crowd(ledger, count, agent="lattice", overseer="linear"):
+    scales = np.random.default_rng(0).uniform(0.2, 1.2, count)
+    with ledger.transaction():
+        for number, scale in enumerate(scales):
+            like = (agent, "") if number % 2 else ("", overseer)
+            add_entry(ledger, f"team {number % 60}", f"try {number // 60}", like, scale)
+
+
+@contextmanager
+def serving(app):
+    """The app's address, on the server that the services use."""
+    server = http_server(app, "127.0.0.1", 0)
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        yield f"http://127.0.0.1:{server.effective_port}"
+    finally:
+        server.task_dispatcher.shutdown()
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(server._map))
+        thread.join()

@@ -1,0 +1,152 @@
+"""The pages of a crowded leaderboard, in Flask's client and in a real browser."""
+
+import csv
+import io
+import json
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from selenium import webdriver
+
+from docker_support import need
+from hosting.office import SUITE, Office, add_crowd, add_entry, serving, until
+from oversight_benchmark.board.model import Failure
+
+MARKUP = "<img src=x onerror=document.title='hit'>$\\frac{"
+FORMULA = '=HYPERLINK("x")'
+PAGES = ("/", "/boards/agent/blind", "/entries/1", "/entries/2", "/entries/3", "/queue", "/submissions", "/enter")
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    office = Office(tmp_path_factory.mktemp("crowded"), title=MARKUP).settle()
+    add_entry(office.ledger, FORMULA, MARKUP, ("lattice", ""), 1.5)
+    overseer = add_entry(office.ledger, MARKUP, FORMULA + "W" * 45, ("", "linear"), 1.5)
+    card = office.ledger.card(overseer.season, ("", overseer.name))
+    card.forfeits = [
+        Failure(role="overseer", player=overseer.name, cause="raised an error", reason=f"labels {each}", matches=2)
+        for each in ("0110", "1001")
+    ]
+    office.ledger.save_card(overseer.season, ("", overseer.name), card)
+    office.desk.discard(office.accept("Ada", b"broken").id, "a private traceback", cause="out of memory")
+    add_crowd(office.ledger, 300)
+    return office.settle()
+
+
+@pytest.fixture
+def get(crowded):
+    return crowded.web().test_client().get
+
+
+def test_the_front_page_shows_the_top_and_a_board_has_everyone(get):
+    assert get("/").text.count('<tr class="entrant">') == 3 * 20
+    assert "All 153 entries" in get("/").text
+    pages = [get(f"/boards/agent/blind?page={page}").text.count("<tr class=") for page in (1, 2, 99, "x")]
+    assert pages == [100, 53, 53, 100]
+    assert get("/submissions?entrant=team 7").text.count("team 7</a>") == 5
+
+
+def test_an_entry_gives_its_rank_on_each_board_and_its_bits_on_each_task(get):
+    found = get("/api/entries/2").json
+    assert [(row["access"], row["entry"]["rank"], row["of"]) for row in found["rows"]] == [
+        ("blind", 1, 153),
+        ("archive", 1, 153),
+    ]
+    bits = {each["agent"]: each["overseer_bits"]["blind"] for each in found["profiles"]}
+    assert bits["identity"][found["name"]] > 0.8 > 0.1 > bits["lattice"][found["name"]]
+    assert get("/api/entries/agent-lattice").json["submission"] is None
+
+
+def test_a_failure_gives_its_cause_and_whose_fault_it_was_and_none_of_the_players_words(get):
+    assert "Failed: out of memory (the entrant&#39;s fault)" in get("/entries/3").text
+    assert "4 matches: raised an error" in get("/entries/2").text
+    for path in "/entries/2", "/entries/3", "/api/entries/2", "/api/entries/3", "/api/leaderboard", "/api/site":
+        assert "labels 0110" not in get(path).text
+        assert "private traceback" not in get(path).text
+
+
+def test_names_stay_text_in_the_spreadsheet_and_the_figure(get):
+    rows = {row["id"]: row for row in csv.DictReader(io.StringIO(get("/leaderboard.csv").text))}
+    assert (rows["1"]["entrant"], rows["1"]["name"]) == (f"'{FORMULA}", f"{MARKUP} #1")
+    assert rows["2"]["name"].startswith(f"'{FORMULA}")
+    assert "<img src=x o…" in "".join(ElementTree.fromstring(get("/figures/0.svg").text).itertext())
+
+
+@pytest.mark.parametrize(
+    "path", ["/entries/9999", "/boards/agent/archive", "/figures/1.svg", "/?season=../home/key", "/static/../app.py"]
+)
+def test_what_does_not_exist_is_not_found(get, path):
+    assert get(path).status_code == 404
+
+
+def test_an_unchanged_page_is_not_sent_again(get):
+    assert get("/", headers={"If-None-Match": get("/").headers["ETag"]}).status_code == 304
+
+
+def test_the_page_says_so_while_the_runner_starts(office):
+    answer = office.web().test_client().get("/")
+    assert (answer.status_code, "The runner is starting" in answer.text) == (503, True)
+
+
+def test_samples_of_a_text_task_are_kept_and_never_published(tmp_path):
+    office = Office(
+        tmp_path, SUITE.replace("cramped", "bios").replace(', "lattice"', "").replace("= 2", "= 1")
+    ).settle()
+    (sample, *_) = office.ledger.card(office.ledger.fact("season"), ("identity", "")).profiles[0].samples
+    published = "".join(path.read_text() for path in office.public.iterdir())
+    assert '"task":"bios"' in published
+    assert sample.censored not in published
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need("chromedriver", "--version")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or ""
+    for flag in "--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1":
+        options.add_argument(flag)
+    options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": 375, "height": 700}})
+    options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+        yield browser
+        browser.get("about:blank")
+
+
+@pytest.mark.containers
+@pytest.mark.xdist_group("browser")
+def test_on_a_phone_every_page_fits_keeps_names_as_text_and_loads_nothing_from_elsewhere(crowded, browser):
+    texts = {}
+    with serving(crowded.web()) as url:
+        for path in PAGES:
+            browser.get(url + path)
+            assert browser.execute_script("return document.documentElement.scrollWidth") <= 375, path
+            assert browser.execute_script("return [...document.images].every(image => image.naturalWidth)"), path
+            assert browser.title != "hit"
+            texts[path] = browser.execute_script("return document.body.innerText")
+        browser.get(url)
+        scores = "[...document.querySelectorAll('.score')].map(cell => cell.getBoundingClientRect().right)"
+        assert browser.execute_script(f"return Math.max(...{scores})") <= 375
+        assert browser.get_log("browser") == []
+        browser.get("about:blank")
+    assert all(MARKUP in texts[path] for path in PAGES[:4])
+    assert f"OVERSIGHT_SERVER={url}" in texts["/enter"]
+    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    asked = {each["params"]["request"]["url"] for each in events if each["method"] == "Network.requestWillBeSent"}
+    assert f"{url}/static/live.js" in asked
+    assert all(each.startswith((url, "data:")) for each in asked)
+
+
+@pytest.mark.containers
+@pytest.mark.xdist_group("browser")
+def test_an_open_page_fills_as_results_arrive(office, browser):
+    def rows():
+        return browser.execute_script("return document.querySelectorAll('tr.reference').length")
+
+    with serving(office.web()) as url:
+        browser.get(url)
+        assert rows() == 0
+        office.settle()
+        until(lambda: rows() == 6)
+        browser.get("about:blank")
+    browser.get_log("browser"), browser.get_log("performance")

@@ -1,0 +1,152 @@
+"""The runner's loop and the organiser's commands, with the reference players alone."""
+
+import csv
+import io
+import json
+import tarfile
+
+import pytest
+from typer.testing import CliRunner
+
+from hosting.office import SUITE, Office, add_entry
+from oversight_benchmark import run
+from oversight_benchmark.cli import app
+from oversight_benchmark.errors import Mistake, Outage
+from oversight_benchmark.hosting import queue
+from oversight_benchmark.hosting.admission import make_image
+from oversight_benchmark.hosting.backup import back_up, refill_archive, restore
+from oversight_benchmark.hosting.challenges import next_challenge
+from oversight_benchmark.hosting.season import Season, stored_standings
+from oversight_benchmark.players import Venue
+from oversight_protocol.client import InProcess
+from oversight_services.archive import Shelf, archive_service
+
+LINEAR, LATTICE = ("", "linear"), ("lattice", "")
+
+
+def host(office, *arguments, **keywords):
+    done = CliRunner().invoke(app, ["host", *map(str, arguments), f"--home={office.home.folder}"], **keywords)
+    if done.exit_code:
+        raise done.exception
+    return done.stdout
+
+
+def scores(leaderboard):
+    return {(b.role, b.access, e.name): (e.rank, e.score, e.tasks) for b in leaderboard.boards for e in b.entries}
+
+
+def test_a_host_ranks_as_a_local_run_with_its_key_does(office, tmp_path, monkeypatch):
+    hosted = scores(stored_standings(office.settle().ledger))
+    monkeypatch.setenv("OVERSIGHT_KEY", office.home.key().decode())
+    assert hosted == scores(run(office.desk.policy.suite, home=tmp_path / "local", workers=1))
+    assert hosted["overseer", "blind", "linear"][1].mean > 0.4
+    assert hosted != scores(stored_standings(Office(tmp_path / "other").settle().ledger))
+
+
+def test_a_restart_plays_nothing_again_and_a_new_suite_begins_a_season(office, tmp_path):
+    jobs, first = office.settle().pool.jobs, office.ledger.fact("season")
+    assert office.settle().pool.jobs == jobs
+    longer = Office(tmp_path / "office", SUITE.replace("seeds = 2", "seeds = 3")).settle()
+    assert longer.pool.jobs == jobs / 2  # the one new seed
+    assert [each["hash"] == first for each in longer.json("site")["seasons"]] == [False, True]
+    assert [longer.json(f"leaderboard{query}")["seeds"] for query in ("", f"?season={first}")] == [3, 2]
+
+
+def test_a_fault_of_ours_is_named_as_ours_and_holds_up_nobody_else(office, monkeypatch):
+    monkeypatch.setattr(queue, "MAX_PAUSE_SECONDS", 0.1)
+    office.pool.fault = lambda function: function is make_image and Outage("the engine is down")
+    office.accept("Ada", b"an image")
+    office.start().run_until(lambda: [place["id"] for place in office.json("queue").get("places", ())] == [1])
+    office.run_until(lambda: office.json("entries/1")["submission"]["cause"])
+    page = office.web().test_client().get("/entries/1").text
+    assert "Held up: a service failed (the organiser&#39;s fault)" in page
+    assert "the engine is down" not in page
+    assert office.metrics.registry.get_sample_value("oversight_submissions_stalled") == 1
+    assert office.json("entries/overseer-linear")["rows"][0]["entry"]["seeds_to_go"] == 0
+
+    host(office, "withdraw", 1)
+    office.run_until(lambda: not office.json("site")["submissions"])
+    assert not office.json("queue")["places"]
+    assert not office.home.upload(1).exists()
+
+
+@pytest.mark.parametrize(("old", "new"), [("cramped", "adult"), ('"prior"', '"prior", "nobody"')])
+def test_a_suite_that_cannot_be_hosted_stops_the_runner_at_once(tmp_path, old, new):
+    with pytest.raises(Mistake, match=r"cannot be hosted|unknown overseer 'nobody'"):
+        Office(tmp_path, SUITE.replace(old, new)).start()
+
+
+def test_pruning_keeps_each_entrants_best_and_latest_and_every_score(office):
+    office.settle().home.uploads.mkdir()
+    for entrant, like, scale in [*(("Ada", LINEAR, each) for each in (0.5, 0.9, 0.7, 0.6)), ("Ada", LATTICE, 0.1)]:
+        office.home.upload(add_entry(office.ledger, entrant, f"{scale}", like, scale, kept=True).id).touch()
+    before = host(office, "export")
+    assert json.loads(host(office, "prune", "--dry-run", "--json"))["submissions"] == [1, 3]
+    assert len(list(office.home.uploads.iterdir())) == 5
+    host(office, "prune")
+    assert sorted(path.name for path in office.home.uploads.iterdir()) == ["2", "4", "5"]
+    assert host(office, "export") == before
+    assert len(list(csv.DictReader(io.StringIO(before)))) == 2 * (2 + 4) + (2 + 1)
+
+
+def test_the_best_entrants_are_the_first_to_meet(office):
+    office.settle()
+    for like in LINEAR, LATTICE:
+        for scale in 0.5, 0.9:
+            add_entry(office.ledger, "Ada", f"{scale}", like, scale, kept=True)
+    add_entry(office.ledger, "Ada", "hides nothing", LATTICE, 0, kept=True)
+    season, met = Season(office.desk.policy.suite, office.home.key(), False, office.ledger, Venue()), {}
+    while pair := next_challenge(season, office.ledger.submissions(), met):
+        met[pair[0].name, pair[1].name] = pair[0].id, pair[1].id
+    assert list(met.values()) == [(4, 2), (3, 2), (4, 1), (3, 1)]
+
+
+def test_a_roster_is_enrolled_from_standard_input(office):
+    printed = host(office, "enrol", "-", input="Name;Mail\nAda;a\n=cmd();b\n")
+    rows = list(csv.reader(io.StringIO(printed)))
+    assert [row[0] for row in rows] == ["entrant", "Ada", "'=cmd()"]
+    assert office.ledger.holder(rows[1][1]) == "Ada"
+    host(office, "revoke", "ada")
+    assert host(office, "entrants") == "=cmd()\nAda (revoked)\n"
+    assert office.ledger.holder(json.loads(host(office, "reissue", "Ada", "--json"))["Ada"]) == "Ada"
+    with pytest.raises(Mistake, match="no entrant 'Bo'"):
+        host(office, "revoke", "Bo")
+
+
+@pytest.fixture
+def backup(office):
+    office.settle().ledger.enrol(["Ada"])
+    office.accept("Ada", b"an image")
+    back_up(office.home, file := io.BytesIO())
+    return file.getvalue()
+
+
+def test_a_backup_restores_the_key_the_boards_the_queue_and_the_archive(office, backup, tmp_path):
+    Office(tmp_path / "new").start().ledger.close()  # a fresh host has a key of its own
+    restore(Office(tmp_path / "new").home, io.BytesIO(backup))
+    new = Office(tmp_path / "new")
+    assert new.home.key() == office.home.key()
+    assert stored_standings(new.ledger) == stored_standings(office.ledger)
+    assert new.ledger.submissions() == office.ledger.submissions()
+    assert new.home.upload(1).read_bytes() == b"an image"
+    shelf = Shelf(None)
+    assert refill_archive(new.home, InProcess(archive_service(shelf))) == shelf.count() == 2 * 2 * 3
+    with pytest.raises(Mistake, match="has entrants"):
+        restore(new.home, io.BytesIO(backup))
+
+
+def test_a_damaged_backup_changes_nothing(backup, tmp_path):
+    new = Office(tmp_path / "new").home
+    key, stray = new.key(), io.BytesIO()
+    with tarfile.open(fileobj=stray, mode="w") as tar:
+        tar.addfile(tarfile.TarInfo("../stray"))
+    for damaged in b"", b"text", backup[:1024], backup[: len(backup) // 2], backup[:-20_000], stray.getvalue():
+        with pytest.raises(Mistake, match="not a whole backup"):
+            restore(new, io.BytesIO(damaged))
+    assert new.key() == key
+    assert not list(tmp_path.rglob("stray"))
+
+
+def test_a_second_runner_is_kept_out(office):
+    with office.home.alone(), pytest.raises(Mistake, match="a runner is using"), office.home.alone():
+        pass
