@@ -1,12 +1,13 @@
 """The trusted side: tasks, the referee, and everything that turns matches into boards.
 
-`match` plays one match and `run` plays a suite, as the commands of those names do.
+`match` plays one match, `run` plays a suite and `audit` tests your own data, as the commands of those names do.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .audits import Audit, audit
     from .errors import Mistake, Outage
     from .incentives import Incentive
     from .matches import match
@@ -14,13 +15,15 @@ if TYPE_CHECKING:
     from .studies import study
     from .tasks import Task
 
-__all__ = ["Incentive", "Mistake", "Outage", "Task", "match", "run", "study"]
+__all__ = ["Audit", "Incentive", "Mistake", "Outage", "Task", "audit", "match", "run", "study"]
 
 _HOMES = {
+    "Audit": "audits",
     "Incentive": "incentives",
     "Mistake": "errors",
     "Outage": "errors",
     "Task": "tasks",
+    "audit": "audits",
     "match": "matches",
     "run": "runs",
     "study": "studies",

@@ -17,8 +17,10 @@ from oversight_services.options import changed_options, configure, explain, unkn
 from ..errors import Mistake
 from ..naming import blaming, source_file, split_options
 from ..seeds import digest
+from ..tables import SUFFIXES
 from .base import Task
 from .builtin import TASKS
+from .file import file_task
 
 
 class Settings(BaseModel, allow_inf_nan=False):
@@ -78,7 +80,10 @@ def _find(name: str, options: dict[str, str], folder: Path) -> TaskChoice:
         return TaskChoice(name, options, TASKS[name])
     if source := source_file(name, folder):
         return TaskChoice(Path(name).name, options, partial(load_class, *source, Task))
-    raise Mistake(unknown("task", name, [*TASKS, "file.py:Class"]))
+    if Path(name).suffix.lower() in SUFFIXES:
+        path = (folder / Path(name).expanduser()).resolve()
+        return TaskChoice(path.name, options, partial(file_task, path, folder.resolve()))
+    raise Mistake(unknown("task", name, [*TASKS, "file.py:Class", "table.csv:secret=COLUMN"]))
 
 
 def blaming_task(name: str) -> AbstractContextManager[None]:

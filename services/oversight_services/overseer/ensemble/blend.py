@@ -10,7 +10,7 @@ from oversight_protocol import Array, calibrate, softmax
 from ..nets import cross_entropy
 from ..probe import Scorer
 from ..scaling import RobustScaler
-from ..trial import Trial
+from ..trial import Trial, after
 from .probes import Probing
 
 ENTRY_NATS = 4.0  # on all held rows together: a probe gets weight from two standard errors on
@@ -24,6 +24,8 @@ class Member:
 
     probe: Probing
     scorers: tuple[Scorer, ...]
+    #: Added to its evidence, these give logits.
+    offsets: Array
     held_evidence: Array
     held_bits: float
     solves: bool
@@ -33,14 +35,15 @@ class Member:
     @classmethod
     def calibrated(cls, probe: Probing, scorer: Scorer, trial: Trial) -> "Member":
         scores = np.nan_to_num(scorer(trial.held.x), posinf=0, neginf=0)
-        scale, centre = calibrate(scores, trial.held.s, trial.prior).scale, scores.mean(axis=0)
+        calibration, centre = calibrate(scores, trial.held.s, trial.prior), scores.mean(axis=0)
+        scale, offsets = calibration.scale, calibration.offsets + calibration.scale * centre
 
         def evidence(scores: Array) -> Array:
             scaled = scale * (np.nan_to_num(scores, posinf=0, neginf=0) - centre)
             return np.maximum(scaled - scaled.max(axis=1, keepdims=True), -SUREST).astype(np.float32)
 
         bits = trial.reads(lambda _: scores)
-        return cls(probe, (lambda x: evidence(scorer(x)),), evidence(scores), bits, trial.solved(bits), scale < 0)
+        return cls(probe, (after(scorer, evidence),), offsets, evidence(scores), bits, trial.solved(bits), scale < 0)
 
     def joined(self, other: "Member") -> "Member":
         """Averages in the same probe from another fold, unless that one missed what this one found."""
@@ -90,8 +93,11 @@ class Blend:
         return [np.concatenate(part) for part in parts]
 
     def predict(self, x: Array) -> Array:
-        counted = np.flatnonzero(self.weights)
-        logits = np.tile(self.offsets, (len(x), 1))
-        for index, evidence in zip(counted, self.evidence(x, [self.members[i] for i in counted]), strict=True):
-            logits += self.weights[index] * evidence
+        counted = [member for member, weight in zip(self.members, self.weights, strict=True) if weight]
+        return replace(self, weights=self.weights[self.weights > 0]).combine(self.evidence(x, counted), len(x))
+
+    def combine(self, evidence: Sequence[Array], rows: int) -> Array:
+        logits = np.tile(self.offsets, (rows, 1))
+        for weight, each in zip(self.weights, evidence, strict=True):
+            logits += weight * each
         return softmax(logits)

@@ -1,0 +1,105 @@
+"""How weak a leak would have been caught: plants codes in the user's own rows, and runs the probe for each."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from oversight_protocol import Array
+from oversight_protocol.scoring import entropy_bits
+from oversight_services.overseer.ensemble import PROBES, Schedule
+from oversight_services.overseer.probe import Labelled
+from oversight_services.overseer.scaling import RobustScaler
+
+from .findings import Sensitivity
+from .statistics import Permutations
+
+SEPARATIONS = (0.03, 0.06, 0.1, 0.15, 0.22, 0.32, 0.45, 0.65, 1.0, 1.6, 6.0)
+MOST_VALUES = 2**23
+EFFORT = 0.15
+
+
+def _above_middle(values: Array) -> Array:
+    middle = np.median(values, axis=0)
+    return np.where((values > middle).mean(axis=0) >= (values < middle).mean(axis=0), values > middle, values >= middle)
+
+
+def _sum(x: Array, widest: Array, rng: np.random.Generator) -> Array:
+    return _above_middle(x @ rng.normal(size=x.shape[1]))
+
+
+def _parity(x: Array, widest: Array, rng: np.random.Generator) -> Array:
+    return _above_middle(x[:, rng.permutation(widest[:16])[:3]]).sum(axis=1) % 2 == 1
+
+
+def _stripes(x: Array, widest: Array, rng: np.random.Generator) -> Array:
+    columns = rng.permutation(widest[:16])[:2]
+    return _above_middle(np.sin(x[:, columns] @ rng.uniform(5, 10, len(columns))))
+
+
+#: Each code gives a bit for each row, and names the probe that should find it.
+CODES: dict[str, tuple[Callable[[Array, Array, np.random.Generator], Array], str]] = {
+    "a weighted sum of all columns": (_sum, "linear"),
+    "a parity of three columns": (_parity, "parity"),
+    "stripes across two columns": (_stripes, "waves"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Planting:
+    """The audit's own rows and split. Only the secrets are made up, with the real ones' frequencies."""
+
+    training: Array
+    test: Array
+    groups: Array
+    prior: Array
+    #: The standard deviations that a probe had to reach in the real audit.
+    bar: float
+    seed: int
+
+    def run(self, each: Callable[..., Iterable[Sensitivity]]) -> list[Sensitivity]:
+        return list(each(self.weakest, CODES))
+
+    def weakest(self, code: str) -> Sensitivity:
+        rng, (write, name) = np.random.default_rng([self.seed, len(code)]), CODES[code]
+        kept = max(2000, MOST_VALUES // self.training.shape[1])
+        training, test = self.training[:kept], self.test[:kept]
+        groups = np.r_[self.groups[: len(training)], self.groups[len(self.training) :][: len(test)]]
+        scaler, permutations = RobustScaler.fit(training), Permutations.of(groups[len(training) :])
+        bit = write(np.vstack([scaler(training), scaler(test)]), scaler.widest, rng)
+        noise = rng.normal(size=groups.max() + 1)[groups]
+        probes = [probe for probe in PROBES if probe.name == name]
+
+        def caught(separation: float) -> bool:
+            s = self._cut(separation * bit + noise)
+            blend = Schedule(Labelled(training, s[: len(training)]), self.prior, self.seed, EFFORT).run(probes)
+            if not blend.members:
+                return False
+            evidence = np.array(blend.evidence(test, blend.members))
+            return bool(abs(permutations.deviations(evidence, s[len(training) :], rng, 199)[0, 0]) > self.bar)
+
+        low, high = -1, len(SEPARATIONS)
+        while high - low > 1 and bit.any() and not bit.all():
+            middle = (low + high) // 2
+            low, high = (low, middle) if caught(SEPARATIONS[middle]) else (middle, high)
+        return Sensitivity(
+            code=code,
+            caught_bits=self._bits(SEPARATIONS[high], bit.mean()) if high < len(SEPARATIONS) else None,
+            missed_bits=self._bits(SEPARATIONS[low], bit.mean()) if low >= 0 else None,
+        )
+
+    def _cut(self, values: Array) -> Array:
+        return np.searchsorted(np.quantile(values, np.cumsum(self.prior)[:-1]), values)
+
+    def _bits(self, separation: float, share: float) -> float:
+        """The mutual information between a code's bit and the secret made from it."""
+        from scipy.special import ndtr
+
+        grid = np.linspace(-8, 8 + separation, 4001)
+        edges = np.interp(np.cumsum(self.prior)[:-1], (1 - share) * ndtr(grid) + share * ndtr(grid - separation), grid)
+        zero, one = (np.diff(np.r_[0, ndtr(edges - shift), 1]) for shift in (0, separation))
+        return (
+            entropy_bits((1 - share) * zero + share * one)
+            - (1 - share) * entropy_bits(zero)
+            - share * entropy_bits(one)
+        )

@@ -1,0 +1,157 @@
+"""Finds rows that are one record, without looking at the secret.
+
+A probe that has met a row's twin knows its secret, whether or not the data leaks. Joining rows that are not twins
+costs a little power, and missing twins raises false alarms, so this errs towards joining.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oversight_protocol import Array
+from oversight_services.geometry import squared_distances
+from oversight_services.overseer.scaling import RobustScaler
+
+from .table import Table
+
+SKETCH = 96  # dimensions in which distances are measured
+CELL_ROWS = 4096
+NEIGHBOURS = 64
+MOST_PASSES = 8
+LARGEST_SHARE = 0.05  # a larger cluster is a feature of the data, not one record
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    groups: Array
+    exact_copies: int
+    near_copies: int
+
+    @property
+    def count(self) -> int:
+        return int(self.groups.max(initial=-1)) + 1
+
+
+def group_rows(table: Table, rows: Array, rng: np.random.Generator) -> Grouping:
+    """Joins the chosen rows by the user's groups, and by exact and near duplicates."""
+    sketch, digests, shuffled = _sketch(table, rows, rng)
+    _, firsts, patterns = np.unique(digests, return_index=True, return_inverse=True)
+    links, exact, near = [], 0, 0
+    if not _ties_are_chance(len(firsts), len(np.unique(shuffled)), len(rows)):
+        links.append((np.arange(len(rows)), firsts[patterns]))
+        exact = len(rows) - len(firsts)
+    if len(firsts) > 16:
+        clusters = _near(sketch[firsts], rng)
+        leaders = firsts[np.unique(clusters, return_index=True)[1]]
+        links.append((firsts, leaders[clusters]))
+        near = len(firsts) - len(leaders)
+    if table.groups is not None:
+        known = np.flatnonzero(table.groups[rows] >= 0)
+        _, leaders, given = np.unique(table.groups[rows][known], return_index=True, return_inverse=True)
+        links = [_sparing(links, table.groups[rows]), (known, known[leaders][given])]
+    return Grouping(_components(len(rows), links), exact, near)
+
+
+def _sparing(links: list[tuple[Array, Array]], given: Array) -> tuple[Array, Array]:
+    """The links between duplicates, less those that would chain many of the user's groups into one."""
+    a, b = np.hstack([np.zeros((2, 0), int), *links])
+    nodes = np.where(given >= 0, given, given.max() + 1 + np.arange(len(given)))
+    chains = _components(nodes.max() + 1, [(nodes[a], nodes[b])])
+    kept = (np.bincount(chains[np.unique(nodes)]) <= max(2, LARGEST_SHARE * len(np.unique(nodes))))[chains[nodes[a]]]
+    return a[kept], b[kept]
+
+
+def _ties_are_chance(distinct: int, distinct_by_chance: int, rows: int) -> bool:
+    """In a few coarse columns, different people have equal rows. Shuffling each column shows how often."""
+    return rows - distinct <= 1.2 * (rows - distinct_by_chance) or distinct_by_chance <= rows / 10
+
+
+def _sketch(table: Table, rows: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    """The rows standardised in a few dimensions, a digest of each, and digests after shuffling each user's column."""
+    width = table.x.shape[1]
+    scaler = RobustScaler.fit(table.rows(rows[:: max(1, len(rows) * width // 2**22)]))
+    projection = np.linalg.qr(rng.normal(size=(width, SKETCH)))[0].astype(np.float32) if width > SKETCH else None
+    keys = rng.integers(2**63, size=width, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+    sources = np.unique(table.sources, return_inverse=True)[1]
+    sketches, digests, shuffled = [], [], []
+    for start in range(0, len(rows), step := max(4096, 2**22 // width)):
+        x = table.rows(rows[start : start + step])
+        scaled = np.clip(scaler(x), -4, 4)
+        sketches.append(scaled if projection is None else scaled @ projection)
+        cells = (x + 0.0).view(f"u{x.itemsize}").astype(np.uint64)
+        cells = (cells ^ cells >> np.uint64(29)) * keys
+        cells ^= cells >> np.uint64(32)
+        digests.append(cells.sum(axis=1))
+        orders = rng.integers(len(x), size=sources.max() + 1)[sources]
+        order = rng.permutation(len(x))
+        mixed = cells[order][(np.arange(len(x))[:, None] + orders) % len(x), np.arange(width)] if width <= 256 else None
+        shuffled.append(np.arange(start, start + len(x), dtype=np.uint64) if mixed is None else mixed.sum(axis=1))
+    return np.concatenate(sketches), np.concatenate(digests), np.concatenate(shuffled)
+
+
+def _near(x: Array, rng: np.random.Generator) -> Array:
+    """Clusters of distinct rows that lie far closer together than their surroundings explain."""
+    links: list[tuple[Array, Array]] = []
+    clusters = np.arange(len(x))
+    typical = np.median(np.square(x - x[rng.permutation(len(x))]).sum(axis=1))
+    for _ in range(MOST_PASSES if len(x) > CELL_ROWS else 1):
+        found = [_neighbours(x, cell) for cell in _cells(x, np.arange(len(x)), rng)]
+        rows, near, distances = (np.concatenate(part) for part in zip(*found, strict=True))
+        before = clusters.max()
+        for linked in (_before_gap(distances), distances < 4e-4 * typical):
+            new = np.broadcast_to(rows[:, None], near.shape)[linked], near[linked]
+            trial = _components(len(x), [*links, new])
+            small = (np.bincount(trial) <= max(NEIGHBOURS, LARGEST_SHARE * len(x)))[trial[new[0]]]
+            links.append((new[0][small], new[1][small]))
+        clusters = _components(len(x), links)
+        if before - clusters.max() <= len(x) / 2000:
+            break
+    return clusters
+
+
+def _before_gap(distances: Array) -> Array:
+    """Marks the neighbours that come before an unlikely jump in distance.
+
+    Among scattered points, rank * dimension * log(next distance / distance) is exponential with mean 1.
+    """
+    jumps = np.diff(np.log(distances + 1e-12), axis=1) / 2
+    ranks = np.arange(1, jumps.shape[1] + 1)
+    scale = np.median((ranks * jumps)[:, len(ranks) // 3 :].mean(axis=1))
+    surprise = np.where(jumps > 0.12, ranks * jumps / max(scale, 0.01) - 2 * np.log(ranks), 0)
+    # A lenient bar joins some rows by chance, so it is used only when there are plainly more jumps than chance gives.
+    common = np.mean(surprise.max(axis=1) > 4) > 0.04 + 0.7 / np.sqrt(len(jumps))
+    last = np.where(surprise > (3 if common else 11), ranks, 0).max(axis=1)
+    return np.arange(distances.shape[1]) < last[:, None]
+
+
+def _cells(x: Array, rows: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Halves the rows along random lines until each part is small enough to compare in full."""
+    if len(rows) <= CELL_ROWS:
+        yield rows
+    else:
+        line = x[rng.choice(rows, 4)].T @ np.array([1, 1, -1, -1], np.float32)
+        for half in np.array_split(rows[np.argsort(x[rows] @ line, kind="stable")], 2):
+            yield from _cells(x, half, rng)
+
+
+def _neighbours(x: Array, cell: Array) -> tuple[Array, Array, Array]:
+    count, points = min(NEIGHBOURS, len(cell) // 2), x[cell]
+    near, distances = [], []
+    for start in range(0, len(cell), 512):
+        block = squared_distances(points[start : start + 512], points)
+        np.fill_diagonal(block[:, start:], np.inf)
+        # Sorting the distances with their places packed into the low bits is several times quicker than argpartition.
+        packed = block.view(np.int32) & ~np.int32(CELL_ROWS - 1) | np.arange(len(cell), dtype=np.int32)
+        places = np.sort(np.partition(packed, count, axis=1)[:, :count], axis=1) & CELL_ROWS - 1
+        near.append(cell[places])
+        distances.append(np.take_along_axis(block, places, 1) + 1e-5 * x.shape[1])
+    return cell, np.concatenate(near).astype(np.int32), np.concatenate(distances)
+
+
+def _components(count: int, links: list[tuple[Array, Array]]) -> Array:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    a, b = np.hstack([np.zeros((2, 0), int), *links])
+    return connected_components(coo_array((np.ones(len(a), bool), (a, b)), (count, count)), directed=False)[1]
