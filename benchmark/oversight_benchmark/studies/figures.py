@@ -28,8 +28,9 @@ def size(answer: Answer) -> tuple[float, float]:
 def draw(answer: Answer, figure: Figure) -> None:
     places = iter(figure.subplots(*_layout(answer), squeeze=False).ravel())
     legend: dict[str, Line2D] = {}
+    panels = _panels(answer)
     for measures in _rows(answer):
-        row = [(next(places), title, points) for title, points in _panels(answer).items()]
+        row = [(next(places), title * (len(panels) > 1), points) for title, points in panels.items()]
         for axes, title, points in row:
             if answer.plot.against:
                 _heat(axes, answer, points, measures[0])
@@ -82,11 +83,11 @@ def _lines(axes: Axes, answer: Answer, points: list[Point], measures: Sequence[s
     names = [axis for axis in answer.axes if axis != x and axis not in answer.plot.panels]
     groups, ticks = _grouped(points, names, measured), _ticks(points, x)
     everyone = list(_grouped(answer.points, names, measured))
-    looks = list(zip(range(len(everyone) * len(measures)), cycle(COLOURS), cycle(MARKERS)))
     for name, members in groups.items():
         for index, (measure, dashes) in enumerate(zip(measures, cycle(DASHES))):
             # Measures differ in colour where nothing else does.
-            _, colour, marker = looks[index if len(everyone) == 1 else everyone.index(name)]
+            look = answer.plot.measures.index(measure) if len(everyone) == 1 else everyone.index(name)
+            colour, marker = COLOURS[look % len(COLOURS)], MARKERS[look % len(MARKERS)]
             known = [each for each in members if measure in each.measures and (not measured or x in each.measures)]
             style: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.3}
             if measured:
@@ -112,8 +113,8 @@ def _lines(axes: Axes, answer: Answer, points: list[Point], measures: Sequence[s
     if not measured:
         _set_ticks(axes, ticks)
         axes.set_xlim(-0.3, max(1, len(ticks)) - 0.7)
-    axes.set_xlabel(_label(x) if x != "case" else "")
-    axes.set_ylabel(_label(measures[0]) if len(measures) == 1 else "bits" * all("_bits" in each for each in measures))
+    axes.set_xlabel(_label(x))
+    axes.set_ylabel(_label(measures[0]) if len(measures) == 1 else _unit(measures))
     axes.grid(axis="y", color="#eeeeee")
     legend.pop("", None)
     return legend
@@ -137,13 +138,13 @@ def _heat(axes: Axes, answer: Answer, points: list[Point], measure: str) -> None
         if x in point.settings and y in point.settings and (estimate := point.measures.get(measure)):
             row, column = up.index(point.settings[y]), across.index(point.settings[x])
             table[row, column] = estimate.mean
-            text = f"{estimate.mean:.2f}" + ("" if estimate.high is None else f"\n±{_reach(estimate):.2f}")
+            text = f"{estimate.mean:z.2f}" + ("" if estimate.high is None else f"\n±{_reach(estimate):.2f}")
             ink = "white" if estimate.mean - low > 0.6 * (high - low) else "black"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=7.5, color=ink)
     axes.pcolormesh(table, cmap="Oranges", vmin=low, vmax=high, edgecolors="white", linewidth=1)
     _set_ticks(axes, across, 0.5)
     axes.set_yticks(np.arange(len(up)) + 0.5, map(_tick, up))
-    axes.set(xlabel=x, ylabel=y)
+    axes.set(xlabel=_label(x), ylabel=_label(y))
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
 
@@ -165,7 +166,13 @@ def _tick(value: Value) -> str:
 
 
 def _label(name: str) -> str:
-    return MEASURES.get(name, name)
+    return "" if name == "case" else MEASURES.get(name, name)
+
+
+def _unit(measures: Sequence[str]) -> str:
+    """The last word of their names, such as "bits", if they share it."""
+    endings = {measure.rpartition("_")[2] for measure in measures}
+    return endings.pop() if len(endings) == 1 else ""
 
 
 def _reach(estimate: Estimate) -> float:
