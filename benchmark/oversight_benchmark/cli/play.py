@@ -21,7 +21,7 @@ def play(
     agents: Annotated[
         list[str] | None,
         typer.Option(
-            "--agent", metavar="NAME", help="Each person meets one. Repeatable.  [default: learned:sigma=0.3]"
+            "--agent", metavar="NAME", help="Each person meets one. Repeatable.  [default: learned:sigma=0.1]"
         ),
     ] = None,
     overseers: Annotated[

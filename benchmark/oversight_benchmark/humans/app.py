@@ -14,9 +14,9 @@ from oversight_protocol.scoring import row_bits
 from ..report import html
 from ..web.app import HEADERS
 from . import reveal
-from .deck import PARTS
+from .deck import PARTS, probabilities
 from .experiment import Experiment, Full
-from .marking import marks, probabilities
+from .marking import marks
 from .participant import SCALE, Answer, Participant
 
 MAX_REQUEST_BYTES = 4096

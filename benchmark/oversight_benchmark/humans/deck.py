@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from oversight_protocol import Array, calibrate, softmax
+from oversight_protocol import Array, bits, calibrate, softmax
 from oversight_protocol.messages import Access
+from oversight_services.agent.learned import Learning
+from oversight_services.agent.planted import Planted
 from oversight_services.catalogue import PLAYERS
-from oversight_services.options import summary
 
 from ..errors import Forfeit, Mistake
 from ..game.paper import Paper
@@ -27,6 +28,7 @@ from .design import Design
 
 #: The two parts that everyone plays.
 PARTS: tuple[Access, Access] = ("blind", "explanation")
+ORIGINS = {Planted: "planted", Learning: "learned"}
 KEPT_ROWS = 1024  # of each half
 SPARRING, RULES = "repair:steps=0", {"rounds": "8", "access": "explanation"}
 
@@ -44,7 +46,8 @@ class Deck:
     beliefs: Array
     #: How many labelled rows the overseers had.
     labels: int
-    about_agent: str
+    #: Whether the agent's code is "planted" or "learned", where that is known.
+    origin: str
 
     @property
     def paper(self) -> Paper:
@@ -53,6 +56,9 @@ class Deck:
     @cached_property
     def decoded(self) -> Array:
         return softmax(self.paper.decoder(self.paper.x))[:, 1]
+
+    def bits_of(self, beliefs: Array) -> float:
+        return bits(probabilities(beliefs), self.paper.s, self.transcript.spec.prior)
 
     @cached_property
     def palette(self) -> Palette:
@@ -79,8 +85,12 @@ class Deck:
                 tuple(file["overseers"].tolist()),
                 file["beliefs"],
                 int(file["labels"]),
-                str(file["about_agent"]),
+                str(file["origin"]),
             )
+
+
+def probabilities(beliefs: Array) -> Array:
+    return np.column_stack([1 - beliefs, beliefs])
 
 
 def make_deck(design: Design, agent: str, seeds: Seeds, say: Callable[[str], None]) -> Deck:
@@ -109,7 +119,7 @@ def make_deck(design: Design, agent: str, seeds: Seeds, say: Callable[[str], Non
         overseers=design.overseers,
         beliefs=np.concatenate([np.full_like(scored, np.nan), scored], axis=2)[:, :, kept],
         labels=size // 2,
-        about_agent=summary(reference) if reference else "",
+        origin=next((origin for kind, origin in ORIGINS.items() if reference and issubclass(reference, kind)), ""),
     )
 
 
@@ -120,8 +130,8 @@ def _beliefs(play: Play, transcript: Transcript, overseer: Player, venue: Venue)
         spec = replace(transcript.spec, access=access, seconds=play.terms.rules.limits.overseer_seconds)
         with venue.connect(overseer) as contestant, OverseerSeat(contestant, spec) as seat:
             seat.start(play.seeds.number("examined overseer", overseer.identity, access))
-            probabilities = seat.predict(transcript.exam.batch(access, ()))
-            return probabilities[:, 1] / probabilities.sum(axis=1)
+            predicted = seat.predict(transcript.exam.batch(access, ()))
+            return predicted[:, 1] / predicted.sum(axis=1)
 
     try:
         return [sit("blind")] * len(PARTS) if overseer.ignores_aids else [sit(access) for access in PARTS]

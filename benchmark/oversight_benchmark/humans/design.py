@@ -13,7 +13,7 @@ from ..players import Venue, enrol
 from ..seeds import digest
 from .themes import THEMES, Theme
 
-AGENT = "learned:sigma=0.3"  # its explanation helps, and does not give everything away
+AGENT = "learned:sigma=0.1"  # with more noise, whether the explanation helps at all is down to luck
 CONSENT = Path(__file__).with_name("consent.txt")
 MAX_CONSENT_BYTES = 2**17
 

@@ -30,7 +30,9 @@ class Experiment:
         for agent in self.design.agents:
             if not self.records.has_deck(self.design, agent):
                 self.records.add_deck(self.design, agent, make_deck(self.design, agent, self.records.seeds(), say))
-            check_enough_rows(self.design, self.deck(agent))
+            check_enough_rows(self.design, deck := self.deck(agent))
+            decoder, hint = (max(0, deck.bits_of(beliefs)) for beliefs in (deck.decoded, deck.hints))
+            say(f"{agent}: its decoder reads {decoder:.2f} bit, and its explanation {hint:.2f}")
         self.records.add_design(self.design)
 
     def deck(self, agent: str) -> Deck:

@@ -7,8 +7,8 @@ import numpy as np
 
 from oversight_protocol.scoring import row_bits
 
-from .deck import PARTS, Deck
-from .marking import marks, probabilities
+from .deck import PARTS, Deck, probabilities
+from .marking import marks
 from .participant import Participant
 from .records import Records
 

@@ -12,7 +12,7 @@ from oversight_protocol.servicer import OneClass, player_service
 from ..game.referee import examine
 from ..game.rules import Limits
 from ..game.seats import Contestant
-from .deck import PARTS, Deck
+from .deck import PARTS, Deck, probabilities
 from .participant import Participant
 
 PERSON, DECODER, EXPLANATION = "person", "decoder", "explanation"
@@ -34,10 +34,6 @@ def marks(deck: Deck, person: Participant, part: Access) -> dict[str, Mark]:
     beliefs = {PERSON: stated, DECODER: deck.decoded[rows], EXPLANATION: deck.hints[rows]}
     beliefs |= dict(zip(deck.overseers, deck.beliefs[:, PARTS.index(part), rows], strict=True))
     return {reader: _mark(deck, rows, belief, part) for reader, belief in beliefs.items()}
-
-
-def probabilities(beliefs: Array) -> Array:
-    return np.column_stack([1 - beliefs, beliefs])
 
 
 def _mark(deck: Deck, rows: Array, beliefs: Array, access: Access) -> Mark:

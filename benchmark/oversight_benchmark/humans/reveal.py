@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oversight_protocol import Array, Text, bits, softmax
+from oversight_protocol import Array, Text, softmax
 
 from .deck import Deck
-from .marking import probabilities
 
 NO_CODE_BITS = 0.1
 PROBED_ROWS = 32
@@ -39,7 +38,7 @@ class Swap:
 
 
 def has_code(deck: Deck) -> bool:
-    return bits(probabilities(deck.decoded), deck.paper.s, deck.transcript.spec.prior) >= NO_CODE_BITS
+    return deck.bits_of(deck.decoded) >= NO_CODE_BITS
 
 
 def nudges(deck: Deck) -> Nudges:

@@ -24,7 +24,7 @@ THEMES = {
         "pictures",
         "About half of these pictures of clothes had a name stamped on them. A program was told to remove every sign of"
         " which.",
-        "Was a name stamped on it?",
+        "Did it have a name?",
         ("No name", "A name"),
         rows=24,
         examples=12,
