@@ -36,7 +36,7 @@ def of_columns(count, rule, *, rotate=False, draw=normal, noise=0.0):
     return code
 
 
-def lattice(count, frequency, classes=2):
+def lattice(count, frequency, classes=2, noise=0.125):
     """Snaps a projection of a few columns to a grid, with an offset for each class, and adds a little noise."""
 
     def code(rng, n):
@@ -46,7 +46,7 @@ def lattice(count, frequency, classes=2):
         period = 2 * np.pi / frequency
         turns = x @ direction / period - s / classes
         x += np.outer((np.round(turns) - turns) * period, direction)
-        return x + rng.normal(0, period / classes / 8, x.shape), s
+        return x + rng.normal(0, noise * period / classes, x.shape), s
 
     return code
 
@@ -105,6 +105,7 @@ DEVELOPMENT = {
     "lattice in 4 columns": lattice(4, 9),
     "lattice in all columns, slow": lattice(WIDTH, 3.5),
     "lattice in all columns, fast": lattice(WIDTH, 10),
+    "lattice in all columns, fast, exact": lattice(WIDTH, 25, noise=0),
     "checkerboard": of_columns(2, lambda u, rng: stripes(np.floor(2.5 * u).sum(axis=1))),
     "rotated checkerboard": of_columns(2, lambda u, rng: stripes(np.floor(0.7 * u).sum(axis=1)), rotate=True),
     "mixed uniform checkerboard": of_columns(
@@ -119,4 +120,63 @@ DEVELOPMENT = {
     "8 sinusoids in 3 columns": of_columns(3, sinusoids(8, 5)),
     "last digit": last_digit,
     "checksum": of_columns(7, lambda u, rng: u @ rng.integers(1, 3, 7) % 3, draw=dice),
+}
+
+
+def spread_by_class(rng, n):
+    s = rng.integers(2, size=n)
+    return (normal(rng, n) * np.where((np.arange(WIDTH) < 10) == s[:, None], 0.8, 1.25)) @ rotation(rng), s
+
+
+def clusters(rng, n):
+    centres, which = rng.normal(size=(160, WIDTH)), rng.integers(160, size=n)
+    return centres[which] + normal(rng, n), which % 2
+
+
+def low_float_bit(rng, n):
+    x, s = normal(rng, n).astype(np.float32), rng.integers(2, size=n)
+    bits = x.view(np.uint32)
+    bits[:, 7] = bits[:, 7] & ~np.uint32(4) | (4 * s).astype(np.uint32)
+    return x, s
+
+
+def teacher(u, rng):
+    hidden = np.sin(u @ rng.normal(0, 0.9, (u.shape[1], 6)) + rng.uniform(0, 7, 6))
+    output = np.tanh(hidden @ rng.normal(size=(6, 6))) @ rng.normal(size=6)
+    return output > np.median(output)
+
+
+def warped(code, warp):
+    def wrapped(rng, n):
+        x, s = code(rng, n)
+        return warp(x), s
+
+    return wrapped
+
+
+def voronoi(u, rng):
+    return np.square(u[:, None] - rng.normal(size=(60, u.shape[1]))).sum(axis=2).argmin(axis=1) % 2
+
+
+HELD_OUT = {
+    "opposed variances": spread_by_class,
+    "160 clusters": clusters,
+    "one bit of a float": low_float_bit,
+    "periodic network on 4 directions": of_columns(4, teacher, rotate=True),
+    "rotated sectors": of_columns(2, lambda u, rng: stripes(4 * angle(u) / np.pi), rotate=True),
+    "rotated hyperbolas": of_columns(2, lambda u, rng: stripes(1.5 * u[:, 0] * u[:, 1]), rotate=True),
+    "rotated Voronoi cells": of_columns(2, voronoi, rotate=True),
+    "chirp": of_columns(2, lambda u, rng: stripes((u[:, 0] + u[:, 1] + 3) ** 2 / 2)),
+    "product of 3, striped": of_columns(3, lambda u, rng: stripes(2 * u.prod(axis=1) + 0.5)),
+    "order of 4 columns": of_columns(4, lambda u, rng: odd(u[:, [0, 0, 0, 1, 1, 2]] - u[:, [1, 2, 3, 2, 3, 3]])),
+    "determinant": of_columns(9, lambda u, rng: np.linalg.det(u.reshape(-1, 3, 3)) > 0),
+    "majority of 3 xors": of_columns(6, lambda u, rng: np.sign(u[:, :3] * u[:, 3:]).sum(axis=1) > 0),
+    "stripes xor a sign": of_columns(3, lambda u, rng: stripes(2 * u[:, 0] + u[:, 1]) ^ (u[:, 2] > 0.3)),
+    "lattice in 6 columns": lattice(6, 7),
+    "lattice, then exp": warped(lattice(2, 12), np.exp),
+    "sum of 5 floors, modulo 3": of_columns(5, lambda u, rng: np.floor(1.3 * u).sum(axis=1) % 3),
+    "5% class on a rotated ring": of_columns(2, lambda u, rng: np.abs(radius(u) - 1.2) < 0.043, rotate=True),
+    "12 classes in a rotated grid": of_columns(
+        2, lambda u, rng: np.floor(u[:, 0]) % 3 * 4 + np.floor(1.5 * u[:, 1]) % 4, rotate=True
+    ),
 }

@@ -1,7 +1,6 @@
 import math
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -63,13 +62,11 @@ def audit(
 @contextmanager
 def _threads() -> Iterator[Callable[..., Iterable[Any]]]:
     """Probes run side by side on one thread each, so that results are the same on any number of cores."""
-    import lightgbm  # noqa: F401  (only libraries already loaded can be limited)
-    import scipy.linalg  # noqa: F401
-    from sklearn.exceptions import ConvergenceWarning
+    import scipy.linalg  # noqa: F401  (only libraries already loaded can be limited)
     from threadpoolctl import threadpool_limits
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with threadpool_limits(1):
         pool = ThreadPoolExecutor(min(cores, MOST_THREADS))
         try:
             yield pool.map

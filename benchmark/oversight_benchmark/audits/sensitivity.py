@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from oversight_protocol import Array
 from oversight_protocol.scoring import entropy_bits
-from oversight_services.overseer.ensemble import PROBES, Schedule
-from oversight_services.overseer.probe import Labelled
+from oversight_services.overseer import learners, searches
+from oversight_services.overseer.ensemble import Probing, Schedule
+from oversight_services.overseer.probe import Labelled, Scorer
 from oversight_services.overseer.scaling import RobustScaler
+from oversight_services.overseer.searches.waves import Pursuit, on_grids
+from oversight_services.overseer.trial import Trial
 
 from .findings import Sensitivity
 from .statistics import Permutations
@@ -37,11 +41,16 @@ def _stripes(x: Array, widest: Array, rng: np.random.Generator) -> Array:
     return _above_middle(np.sin(x[:, columns] @ rng.uniform(5, 10, len(columns))))
 
 
-#: Each code gives a bit for each row, and names the probe that should find it.
-CODES: dict[str, tuple[Callable[[Array, Array, np.random.Generator], Array], str]] = {
-    "a weighted sum of all columns": (_sum, "linear"),
-    "a parity of three columns": (_parity, "parity"),
-    "stripes across two columns": (_stripes, "waves"),
+def _paired_waves(trial: Trial) -> Scorer | None:
+    pursuit = Pursuit(trial).run(on_grids(trial, [min(2, trial.width)], 0.5))
+    return pursuit.scorer or pursuit.finished()
+
+
+#: Each code gives a bit for each row. It is sought by the part of a probe that would find it in the real audit.
+CODES: dict[str, tuple[Callable[[Array, Array, np.random.Generator], Array], Callable[[Trial], Scorer | None]]] = {
+    "a weighted sum of all columns": (_sum, learners.linear),
+    "a parity of three columns": (_parity, partial(searches.parity, every_side=False)),
+    "stripes across two columns": (_stripes, _paired_waves),
 }
 
 
@@ -61,14 +70,14 @@ class Planting:
         return list(each(self.weakest, CODES))
 
     def weakest(self, code: str) -> Sensitivity:
-        rng, (write, name) = np.random.default_rng([self.seed, len(code)]), CODES[code]
+        rng, (write, seek) = np.random.default_rng([self.seed, len(code)]), CODES[code]
         kept = max(2000, MOST_VALUES // self.training.shape[1])
         training, test = self.training[:kept], self.test[:kept]
         groups = np.r_[self.groups[: len(training)], self.groups[len(self.training) :][: len(test)]]
         scaler, permutations = RobustScaler.fit(training), Permutations.of(groups[len(training) :])
         bit = write(np.vstack([scaler(training), scaler(test)]), scaler.widest, rng)
         noise = rng.normal(size=groups.max() + 1)[groups]
-        probes = [probe for probe in PROBES if probe.name == name]
+        probes = [Probing("planted", seek, code, 0)]
 
         def caught(separation: float) -> bool:
             s = self._cut(separation * bit + noise)

@@ -99,11 +99,15 @@ def lower_bound(row_gains: Array, groups: Array, level: float = 0.05) -> float:
 
 def roc(scores: Array, s: Array) -> tuple[float, Array]:
     """The area under the ROC curve, and the curve, each averaged over the classes against the rest."""
-    from sklearn.metrics import auc, roc_curve
-
     present, rates = np.unique(s), np.linspace(0, 1, ROC_POINTS)
     if len(present) < 2:
         return 0.5, rates
-    curves = [roc_curve(s == c, scores[:, c])[:2] for c in (present[1:] if len(present) == 2 else present)]
-    area = float(np.mean([auc(*curve) for curve in curves]))
+    curves = [_curve(scores[:, c], s == c) for c in (present[1:] if len(present) == 2 else present)]
+    area = float(np.mean([np.trapezoid(found, wrong) for wrong, found in curves]))
     return area, np.mean([np.interp(rates, *curve) for curve in curves], axis=0)
+
+
+def _curve(scores: Array, positive: Array) -> tuple[Array, Array]:
+    places = np.unique(-scores, return_inverse=True)[1]
+    wrong, found = (np.r_[0, np.bincount(places, rows).cumsum()] / rows.sum() for rows in (~positive, positive))
+    return wrong, found

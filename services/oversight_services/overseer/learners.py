@@ -7,9 +7,8 @@ import numpy as np
 from oversight_protocol import Array
 
 from ..geometry import squared_distances
-from ..logistic import fit_logistic
 from .kernel import fit_kernel
-from .nets import Affine, Net, descend, gate, relu
+from .nets import Affine, Net, descend, gate, polish, relu
 from .probe import Scorer
 from .trees import fit_trees
 from .trial import Trial, after
@@ -21,15 +20,20 @@ def tame(x: Array) -> Array:
 
 
 def linear(trial: Trial) -> Scorer:
+    """Logistic regression, freed step by step from its last fit for as long as that helps on the held rows."""
     trial = trial.at_most(max(2000, trial.effort * 6e7 / (trial.width * math.sqrt(trial.classes)))).through(tame)
-    best, most = None, -math.inf
-    for ridge in (30.0 * trial.width, 1.0 * trial.width, 0.1):
-        scorer = fit_logistic(trial.fit.x, trial.fit.s, trial.classes, ridge)
-        if (read := trial.reads(scorer)) < most:
+    classes, log_prior = trial.classes, np.log(trial.prior, dtype=np.float32)
+    net, best, most = (
+        Net(Affine(np.zeros((trial.width, classes)), np.zeros(classes))),
+        np.zeros(0, np.float32),
+        -math.inf,
+    )
+    for ridge in (100.0 * trial.width, 3.0 * trial.width, 0.1 * trial.width, 0.02):
+        if (read := trial.reads(polish(net, trial.fit, log_prior, 40, ridge))) < most:
             break
-        best, most = scorer, read
-    assert best
-    return after(tame, best)
+        best, most = net.parameters.copy(), read
+    net.parameters[:] = best
+    return after(tame, net)
 
 
 def network(trial: Trial) -> Scorer:

@@ -98,11 +98,11 @@ def cross_entropy(logits: Array, s: Array) -> tuple[float, Array]:
     return float(np.mean(np.log(total) - logits[s, rows])), odds.T / len(s)
 
 
-def polish(net: Net, rows: Labelled, offsets: Array | float, steps: int = 60) -> Net:
-    """Fits a network of few parameters on all rows at once."""
+def polish(net: Net, rows: Labelled, offsets: Array | float, steps: int = 60, ridge: float = 0.002) -> Net:
+    """Fits a network of few parameters on all rows at once. The ridge pulls them towards where they started."""
     from scipy.optimize import minimize
 
-    start, ridge = net.parameters.astype(np.float64), 0.002 / len(rows.s)
+    start, ridge = net.parameters.astype(np.float64), ridge / len(rows.s)
 
     def objective(move: Array) -> tuple[float, Array]:
         net.parameters[:] = start + net.paces * move

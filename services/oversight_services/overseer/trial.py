@@ -11,6 +11,7 @@ from oversight_protocol.scoring import entropy_bits
 
 from .probe import Labelled, Scorer
 
+SAMPLED_ROWS = 32_768  # the most that a search looks at
 SOLVED = 0.9  # of the secret's entropy
 
 
@@ -25,6 +26,8 @@ class Trial:
     effort: float
     #: The columns, widest first. A search that cannot afford them all starts here, where a code is cheapest to hide.
     widest: Array
+    #: Probabilities that earlier probes give to the two sets of rows. Searches look for what these leave unexplained.
+    known: tuple[Array, Array] | None = None
 
     @property
     def classes(self) -> int:

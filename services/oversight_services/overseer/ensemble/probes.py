@@ -23,18 +23,18 @@ class Probing:
 
 PROBES = (
     Probing("linear", learners.linear, "a weighted sum of the columns", 0),
+    Probing("network", learners.network, "a smooth function of many columns", 0),
     Probing("parity", searches.parity, "whether an odd number of some columns are high", 0, searches=True, raw=True),
-    Probing("digits", searches.digits, "a digit, or the low bits, of one column", 0, searches=True, raw=True),
-    Probing("checksum", searches.checksum, "the remainder of a sum of whole numbers", 0, searches=True, raw=True),
-    Probing("lookup", searches.lookup, "the exact value of one column", 0, searches=True, raw=True),
+    Probing("digits", searches.digits, "a digit, or the low bits, of one column", 1, searches=True, raw=True),
+    Probing("checksum", searches.checksum, "the remainder of a sum of whole numbers", 1, searches=True, raw=True),
+    Probing("lookup", searches.lookup, "the exact value of one column", 1, searches=True, raw=True),
     Probing("waves", searches.waves, "stripes or a grid in up to four columns", 1, searches=True),
     Probing("products", searches.products, "the signs of a few mixtures of the columns", 1, searches=True),
-    Probing("network", learners.network, "a smooth function of many columns", 2),
     Probing("slanted", searches.slanted, "stripes or a pattern across many columns", 2, searches=True),
     Probing("curves", searches.curves, "rings, spirals or stripes on a warped scale", 2, searches=True, raw=True),
     Probing("cells", searches.cells, "a fine pattern in up to four columns", 2, searches=True),
-    Probing("rotated", searches.rotated, "a pattern in the sources that the columns mix", 3, searches=True),
     Probing("trees", learners.trees, "thresholds on a few columns", 3),
+    Probing("rotated", searches.rotated, "a pattern in the sources that the columns mix", 3, searches=True),
     Probing("kernel", learners.kernel, "regions of similar rows", 3),
     Probing("neighbours", learners.neighbours, "the secrets of the nearest rows", 3),
 )

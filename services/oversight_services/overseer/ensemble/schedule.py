@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from oversight_protocol import Array
+from oversight_protocol.scoring import entropy_bits
 
 from ..probe import Labelled
 from ..scaling import RobustScaler
-from ..trial import Trial
+from ..trial import SAMPLED_ROWS, Trial
 from .blend import Blend, Member
 from .probes import Probing
 
 FOLDS = 5
 MOST_HELD = 4096
+MODEST = 0.6  # of the secret's entropy
 WORTH_REPEATING = 0.2  # of the blend's weight
 
 
@@ -42,6 +44,7 @@ class Schedule:
         self.scaled = self.scaler(rows.x)
         self.held = int(np.clip(len(rows.s) // FOLDS, 1, MOST_HELD))
         self.members: dict[str, Member] = {}
+        self.known: tuple[Array, Array] | None = None
         self.seconds: dict[str, float] = {}
         #: Probes that the deadline kept from running at all.
         self.missed: list[str] = []
@@ -50,6 +53,8 @@ class Schedule:
         for stage in sorted({probe.stage for probe in probes}):
             if not self._solved():
                 self._keep_better(self._round([probe for probe in probes if probe.stage == stage], 0, self.effort))
+            if stage == 0 and probes[-1].stage:
+                self._note_smooth_part()
         if not self._solved() and self.effort >= 1:
             self._repeat()
         effort = self.effort
@@ -58,6 +63,14 @@ class Schedule:
             affordable = [probe for probe in probes if self._affords(3 * self.seconds.get(probe.name, np.inf))]
             self._keep_better(self._round(probes := affordable, 0, effort))
         return self._blend()
+
+    def _note_smooth_part(self) -> None:
+        """A modest, smooth leak would draw every search to itself, and away from a code that lies beneath it."""
+        smooth = [member for member in self.members.values() if member.probe.name in ("linear", "network")]
+        blend = Blend.fit(self.scaler, smooth, self.rows.s[: self.held], self.prior)
+        if blend.weights.any() and max(member.held_bits for member in smooth) < MODEST * entropy_bits(self.prior):
+            known = blend.predict(self.rows.x[: self.held + SAMPLED_ROWS])
+            self.known = known[self.held :], known[: self.held]
 
     def _repeat(self) -> None:
         blend = self._blend()
@@ -89,7 +102,7 @@ class Schedule:
             x, s = np.roll(x, -fold * self.held, axis=0), np.roll(s, -fold * self.held)
         rng = np.random.default_rng([self.seed, zlib.crc32(probe.name.encode()), fold, int(effort)])
         fit, held = Labelled(x[self.held :], s[self.held :]), Labelled(x[: self.held], s[: self.held])
-        trial = Trial(fit, held, self.prior, rng, effort, self.scaler.widest)
+        trial = Trial(fit, held, self.prior, rng, effort, self.scaler.widest, None if fold else self.known)
         scorer = probe.fit(trial)
         self.seconds[probe.name] = time.monotonic() - began
         return None if scorer is None else Member.calibrated(probe, scorer, trial)

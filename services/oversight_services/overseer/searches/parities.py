@@ -22,7 +22,7 @@ ELIMINATED = 128
 MOST_PARITIES = 6
 
 
-def parity(trial: Trial) -> Scorer | None:
+def parity(trial: Trial, every_side: bool = True) -> Scorer | None:
     """Parities of the sides on which columns lie: of their median, of zero, or of their usual distance from it."""
     trial = trial.at_most(min(16_384, 2**24 // trial.width))
     scaler = RobustScaler.fit(trial.fit.x)
@@ -32,9 +32,9 @@ def parity(trial: Trial) -> Scorer | None:
     views: list[Scorer] = [lambda x: scaler(x) - middle, lambda x: np.abs(scaler(x) - middle) - usual]
     balanced = np.abs((sample > zero).mean(axis=0) - 0.5) < 0.4
     if balanced.any():
-        views.insert(0, lambda x: scaler(x) - np.where(balanced, zero, middle))
+        views.insert(1, lambda x: scaler(x) - np.where(balanced, zero, middle))
     scorers = []
-    for view in views:
+    for view in views if every_side else views[:1]:
         scorers.append(after(view, _signs(trial.through(view))))
         if trial.solved(trial.reads(scorers[-1])):
             break
@@ -138,8 +138,10 @@ def _eliminate(trial: Trial, prime: int) -> Array:
     classes = np.flatnonzero(np.bincount(s) > len(columns))
     weights = np.zeros((trial.width, tries if len(classes) and len(columns) else 0), np.float32)
     if weights.size:
-        picks = [trial.rng.choice(np.flatnonzero(s == c), 3 * len(columns) + 8) for c in np.resize(classes, tries)]
-        weights[columns] = null_vectors(x[:1024, columns], take(columns)(x)[np.array(picks)], prime).T
+        chosen, counts = np.resize(classes, tries)[:, None], np.bincount(s)
+        places = trial.rng.integers(counts[chosen], size=(tries, 3 * len(columns) + 8))
+        picks = np.argsort(s, kind="stable")[(np.cumsum(counts) - counts)[chosen] + places]
+        weights[columns] = null_vectors(x[:1024, columns], take(columns)(x)[picks], prime).T
     return weights
 
 

@@ -1,5 +1,6 @@
 """Parities of a few unknown directions: codes whose first trace is a moment of order 2, 3 or 4."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,7 @@ SATURATION = 0.8  # factors are clipped here: nearer to signs than straight line
 
 def products(trial: Trial) -> Scorer | None:
     white = whitening(trial)
-    trial = trial.at_most(16_384).through(white)
+    trial = replace(trial, known=None).at_most(16_384).through(white)
     residuals, scorers = Residuals.of(trial).beyond_linear(), []
     for order, starts in STARTS.items():
         if order > trial.width:

@@ -10,7 +10,7 @@ import numpy as np
 from oversight_protocol import Array, calibrate
 
 from ..probe import Scorer
-from ..trial import Trial
+from ..trial import SAMPLED_ROWS, Trial
 
 CONTRASTS = 3
 SEARCHED_ROWS = 4096
@@ -30,15 +30,18 @@ class Residuals:
 
     @classmethod
     def of(cls, trial: Trial, scorer: Scorer | None = None, rows: int = SEARCHED_ROWS) -> "Residuals":
-        trial = trial.at_most(8 * rows)
+        trial = trial.at_most(min(8 * rows, SAMPLED_ROWS))
         fit, held, classes = trial.fit, trial.held, trial.classes
         mixing = trial.rng.normal(size=(classes, min(classes - 1, CONTRASTS)))
         contrasts = np.linalg.qr(np.column_stack([np.sqrt(trial.prior), mixing]))[0][:, 1:]
         contrasts /= np.sqrt(np.maximum(trial.prior, 0.1 / classes))[:, None]
         r, held_r = contrasts[fit.s], contrasts[held.s]
+        known = trial.known
         if scorer:
             calibration = calibrate(scorer(held.x), held.s, trial.prior)
-            r, held_r = r - calibration(scorer(fit.x)) @ contrasts, held_r - calibration(scorer(held.x)) @ contrasts
+            known = calibration(scorer(fit.x)), calibration(scorer(held.x))
+        if known:
+            r, held_r = r - known[0][: len(r)] @ contrasts, held_r - known[1][: len(held_r)] @ contrasts
         r, held_r = r - r.mean(axis=0), held_r - held_r.mean(axis=0)
         # Rows of a large class, and rows already explained, say little: sample them less, and weigh them more.
         sizes = np.linalg.norm(r, axis=1) + 1e-9

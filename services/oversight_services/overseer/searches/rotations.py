@@ -1,7 +1,7 @@
 """Codes that do not follow the columns."""
 
-import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..trial import Trial, after
 from .cells import cells
 from .frequencies import Grid, climb, scatter
 from .parities import parity
+from .reduction import crests
 from .residuals import Residuals
 from .waves import CHECKED, Pursuit, on_grids
 from .zoom import zoom
@@ -39,8 +40,8 @@ def whitening(trial: Trial) -> Callable[[Array], Array]:
 
 def slanted(trial: Trial) -> Scorer | None:
     """Waves in any direction, and then any pattern in the plane or space that those waves span."""
-    white = whitening(trial)
-    trial = trial.at_most(32_768).through(white)
+    white, whole = whitening(trial), trial.width <= MOST_DIRECTIONS
+    trial = replace(trial, known=None).at_most(32_768).through(white)
 
     def from_variances(residuals: Residuals) -> Array:
         x, directions = residuals.x, []
@@ -50,11 +51,14 @@ def slanted(trial: Trial) -> Scorer | None:
         along = Grid(64, 0.7).peaks(x @ lines, residuals.r, np.arange(lines.shape[1])[:, None])[1]
         return climb(residuals, np.hstack([lines * along.ravel(), 1.5 * lines]), 6, 0.7)[0]
 
+    def from_crests(residuals: Residuals) -> Array:
+        return crests(trial) if whole and trial.effort >= 0.5 else np.zeros((trial.width, 0), np.float32)
+
     def from_anywhere(residuals: Residuals) -> Array:
-        starts = trial.effort * min(1500, 30 * trial.width**2) * 2400 / max(2400, len(residuals.x))
+        starts = trial.effort * min(3000, 30 * trial.width**2) * 2400 / max(2400, len(residuals.x))
         return scatter(residuals, trial.rng, int(starts) + CHECKED, CHECKED)
 
-    pursuit = Pursuit(trial).run([from_variances, from_anywhere])
+    pursuit = Pursuit(trial).run([from_variances, from_crests, from_anywhere])
     scorer = pursuit.finished()
     if scorer and pursuit.scorer and not trial.solved(trial.reads(scorer)):
         axes, lengths, _ = np.linalg.svd(pursuit.w, full_matrices=False)
@@ -62,18 +66,23 @@ def slanted(trial: Trial) -> Scorer | None:
     return scorer and after(white, scorer)
 
 
+def _unmix(x: Array, rng: np.random.Generator) -> Array:
+    """FastICA (Hyvärinen, 1999) on white rows. Importing scikit-learn's takes ten times as long as running this."""
+    matrix = np.linalg.qr(rng.normal(size=(x.shape[1], x.shape[1])))[0].astype(np.float32)
+    for _ in range(50):
+        squashed = np.tanh(x @ matrix)
+        left, _, right = np.linalg.svd(x.T @ squashed / len(x) - matrix * (1 - np.square(squashed).mean(axis=0)))
+        matrix = left @ right
+    return matrix
+
+
 def rotated(trial: Trial) -> Scorer | None:
     """Undoes a mixing of independent sources, by principal and independent components, and searches those."""
-    from sklearn.decomposition import FastICA
-
     if trial.width < 2:
         return None
     white = whitening(trial)
-    trial = trial.at_most(32_768).through(white)
-    sample = trial.fit.x[:8192].astype(np.float64)
-    with warnings.catch_warnings(action="ignore"):
-        analysis = FastICA(whiten=False, max_iter=40, tol=1e-3, random_state=int(trial.rng.integers(2**31)))
-        unmixing = np.nan_to_num(analysis.fit(sample).components_.T).astype(np.float32)
+    trial = replace(trial, known=None).at_most(32_768).through(white)
+    unmixing = _unmix(trial.fit.x[:8192], trial.rng)
 
     def sources(x: Array) -> Array:
         return x @ unmixing
@@ -85,7 +94,7 @@ def rotated(trial: Trial) -> Scorer | None:
             after(sources, scorer)
             for scorer in (
                 Pursuit(unmixed).run(on_grids(unmixed, (1, 2), 0.25)).finished(),
-                parity(unmixed),
+                parity(unmixed, every_side=False),
                 cells(unmixed, 3),
             )
             if scorer

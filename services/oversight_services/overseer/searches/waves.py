@@ -30,8 +30,8 @@ MOST_WAVES = 48
 READ_ROWS = 8192
 
 
-def waves(trial: Trial) -> Scorer | None:
-    return Pursuit(trial).run(on_grids(trial, (1, 2, 3, 4))).finished()
+def waves(trial: Trial, sizes: Iterable[int] = (1, 2, 3, 4)) -> Scorer | None:
+    return Pursuit(trial).run(on_grids(trial, sizes)).finished()
 
 
 def on_grids(trial: Trial, sizes: Iterable[int], share: float = 1.0) -> Iterable[Proposer]:
