@@ -148,14 +148,13 @@ def test_twenty_kills_lose_no_submission_count_none_twice_and_end_with_the_same_
         until(lambda: host.is_up("runner"))
         submitting = entrants.submit(submit_all, host, competition.tokens, competition.players)
         # Each kill waits for a count of finished jobs, so that on any machine they spread over the whole run.
-        moments, kept = sorted(dice.choices(range(len(calm.results()) - 4), k=len(KILLS))), {}
+        moments, kept = sorted(dice.choices(range(-4, len(calm.results()) - 4), k=len(KILLS))), {}
         for moment, victim in zip(moments, dice.sample(KILLS, len(KILLS)), strict=True):
             until(lambda moment=moment: len(host.results()) >= moment, pause=0.02)
             time.sleep(dice.uniform(0, 0.2))
             host.kill(victim)
             assert host.results().items() >= kept.items()
             kept = host.results()
-            print(victim, moment, len(kept))
             host.start(victim)
             if victim == "runner":
                 until(lambda: host.is_up("runner"))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 import tarfile
 
 import pytest
@@ -12,10 +13,11 @@ from hosting.office import SUITE, Office, add_entry
 from oversight_benchmark import run
 from oversight_benchmark.cli import app
 from oversight_benchmark.errors import Mistake, Outage
-from oversight_benchmark.hosting import queue
+from oversight_benchmark.hosting import queue, runner
 from oversight_benchmark.hosting.admission import make_image
 from oversight_benchmark.hosting.backup import back_up, refill_archive, restore
 from oversight_benchmark.hosting.challenges import next_challenge
+from oversight_benchmark.hosting.home import write_whole
 from oversight_benchmark.hosting.season import Season, stored_standings
 from oversight_benchmark.players import Venue
 from oversight_protocol.client import InProcess
@@ -50,6 +52,18 @@ def test_a_restart_plays_nothing_again_and_a_new_suite_begins_a_season(office, t
     assert longer.pool.jobs == jobs / 2  # the one new seed
     assert [each["hash"] == first for each in longer.json("site")["seasons"]] == [False, True]
     assert [longer.json(f"leaderboard{query}")["seeds"] for query in ("", f"?season={first}")] == [3, 2]
+
+
+def test_outages_and_restarts_at_any_step_end_with_the_same_boards(office, tmp_path, monkeypatch):
+    monkeypatch.setattr(queue, "MAX_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(runner, "TURN_SECONDS", 0)
+    dice, troubled = random.Random(0), Office(tmp_path / "troubled")
+    write_whole(troubled.home.folder / "key", office.home.key().decode())
+    troubled.pool.fault = lambda _: dice.random() < 0.3 and Outage("the archive died")
+    for _ in range(8):
+        troubled.start().run_until(lambda: dice.random() < 0.3)
+    assert scores(stored_standings(troubled.settle().ledger)) == scores(stored_standings(office.settle().ledger))
+    assert troubled.pool.jobs > office.pool.jobs
 
 
 def test_a_fault_of_ours_is_named_as_ours_and_holds_up_nobody_else(office, monkeypatch):
