@@ -1,0 +1,95 @@
+"""Real data after linear erasure, for the audit and its peers on the same split: real.py [adult|pictures|sentences ...].
+
+Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and `pip install transformers`.
+"""
+
+import gzip
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from peers import PEERS, peer_bits
+from sklearn.linear_model import LogisticRegression
+
+from oversight_benchmark import audit
+from oversight_benchmark.audits.splitting import Split
+from oversight_benchmark.tables import Roles, group_rows, table_of
+from oversight_benchmark.tasks.adult import read_adult
+from oversight_services.agent.censors import fit_leace
+
+AUDITED = 6000
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def adult():
+    """The secret is sex."""
+    return read_adult().x, read_adult().s
+
+
+def pictures():
+    """The secret is whether a garment is a shirt or coat, or a T-shirt or pullover."""
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    x = np.frombuffer(gzip.decompress((folder / "train-images-idx3-ubyte.gz").read_bytes()), np.uint8, offset=16)
+    kinds = np.frombuffer(gzip.decompress((folder / "train-labels-idx1-ubyte.gz").read_bytes()), np.uint8, offset=8)
+    tops = np.isin(kinds, (0, 2, 4, 6))
+    return x.reshape(-1, 784)[tops].astype(np.float32) / 255, (kinds[tops] > 3).astype(int)
+
+
+def sentences():
+    """The secret is whether a quotation was filed under computing or science."""
+    cache = Path(tempfile.gettempdir()) / "oversight-fortunes.npz"
+    if not cache.exists():
+        import torch
+        from transformers import AutoModel, AutoTokenizer
+
+        technical = ("computers", "linux", "linuxcookie", "perl", "science", "debian")
+        files = [file for file in sorted(Path("/usr/share/games/fortunes").iterdir()) if not file.suffix]
+        quotes = {
+            " ".join(quote.split()): file.name in technical
+            for file in files
+            for quote in file.read_text(errors="replace").split("\n%\n")
+        }
+        texts = sorted((text for text in quotes if 20 < len(text) < 300), key=len)
+        tokenizer, model, parts = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL), []
+        for start in range(0, len(texts), 64):
+            tokens = tokenizer(texts[start : start + 64], padding=True, return_tensors="pt")
+            with torch.no_grad():
+                sums = (model(**tokens).last_hidden_state * tokens.attention_mask[..., None]).sum(dim=1)
+            parts.append(torch.nn.functional.normalize(sums).numpy())
+        np.savez(cache, x=np.concatenate(parts), s=np.array([quotes[text] for text in texts], int))
+    with np.load(cache) as saved:
+        return saved["x"], saved["s"]
+
+
+def fit_inlp(x, s, rounds=30):
+    """Iterated null-space projection (Ravfogel et al., 2020)."""
+    projection = np.eye(x.shape[1], dtype=np.float32)
+    for _ in range(rounds):
+        direction = LogisticRegression(max_iter=50).fit(x @ projection, s).coef_[0] @ projection
+        projection -= np.outer(direction, direction) / (direction @ direction)
+    return lambda rows: rows @ projection
+
+
+def erased(data, fit):
+    """The eraser never sees the audited rows."""
+    x, s = data()
+    audited, fitted = np.split(np.random.default_rng(0).permutation(len(s))[: 3 * AUDITED], [AUDITED])
+    return fit(x[fitted], s[fitted])(x[audited]), s[audited]
+
+
+def main(*names):
+    print(f"| Data | Eraser | Audit | Probe | Linear AUC | {' | '.join(PEERS)} |\n{'|---' * 8}|")
+    for data in (adult, pictures, sentences):
+        for eraser, fit in {"LEACE": fit_leace, "INLP": fit_inlp}.items():
+            if not names or {data.__name__, f"{data.__name__}-{eraser}"} & set(names):
+                x, s = erased(data, fit)
+                found, rng, table = audit(x, s), np.random.default_rng(0), table_of(x, s, None, Roles())
+                split = Split.by_group(group_rows(table, np.arange(len(s)), rng).groups, table.s, rng)
+                peers = [f"{peer_bits(make, x, s, split.training, split.test, 5):.3f}" for make in PEERS.values()]
+                ours = f"{found.leak_bits:.3f} | {found.probe} | {found.probes[0].auc:.2f}"
+                print(f"| {data.__name__} | {eraser} | {ours} | {' | '.join(peers)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
