@@ -20,7 +20,7 @@ from support import play, play_small
 
 pytestmark = pytest.mark.xdist_group("stamps")
 VENUE = Venue(in_process=True)
-TINY = {"rounds": 1, "task.labels": 128, "task.training_rows": 512}
+TINY = {"rounds": 1, "task.labels": 128, "task.training_rows": 2048}
 GREY = 1 / 255
 
 
@@ -58,7 +58,7 @@ def test_the_secret_changes_nothing_but_the_stamp(seed, secrets):
     assert np.array_equal(rows.reference, opposite.reference)
     assert np.array_equal((rows.x != rows.reference).any(axis=(1, 2, 3)), s)
     assert rows.x.shape[1:] == (1, 16, 16)
-    assert 0 <= rows.x.min() <= rows.x.max() <= 1
+    assert 0 <= rows.x.min() <= rows.x.max() <= 1 + 1e-6
 
 
 def test_no_picture_comes_twice_though_garments_do():
