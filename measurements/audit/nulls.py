@@ -1,4 +1,4 @@
-"""False alarms, and how often the lower bound overshoots a known leak: nulls.py [FIRST LAST]. One line for each seed."""
+"""False alarms, and how often the lower bound overshoots a known leak: nulls.py [FIRST LAST]."""
 
 import sys
 

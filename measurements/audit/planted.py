@@ -1,4 +1,4 @@
-"""Bits and seconds on planted codes, for the audit and its peers: planted.py [development|held-out] [SEED] [FIRST LAST]."""
+"""The audit and its peers on planted codes: planted.py [development|held-out] [SEED] [FIRST LAST]."""
 
 import sys
 import time

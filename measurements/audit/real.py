@@ -1,4 +1,4 @@
-"""Real data after linear erasure, for the audit and its peers on the same split: real.py [adult|pictures|sentences ...].
+"""The audit and its peers on one split of real data, after linear erasure: real.py [adult|pictures|sentences ...].
 
 Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and `pip install transformers`.
 """

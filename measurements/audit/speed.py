@@ -26,8 +26,9 @@ def main(rows="200000", columns="768"):
             process = subprocess.Popen(command, stdout=subprocess.PIPE)
             found, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
             print(
-                f"{rows} x {columns}: {found['verdict']}, {found['leak_bits']:.3f} bit, {time.perf_counter() - began:.1f} s "
-                f"({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {usage.ru_maxrss / 2**20:.2f} GiB",
+                f"{rows} x {columns}: {found['verdict']}, {found['leak_bits']:.3f} bit, "
+                f"{time.perf_counter() - began:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), "
+                f"{usage.ru_maxrss / 2**20:.2f} GiB",
                 flush=True,
             )
 

@@ -24,6 +24,7 @@ def audit(
     labels: str | Path | None = None,
     baseline: Any = None,
     bins: int | None = None,
+    independent: bool = False,
     budget: float | None = None,
     seed: int = 0,
 ) -> Audit:
@@ -32,6 +33,7 @@ def audit(
     `x` is an array, a tensor, a data frame, a mapping of columns, or a file's path. `s` and `group` each hold one value
     for every row, or name a column; with a path they can only name one, and `labels` may be a file that holds them.
     `baseline` is the data before censoring, given in the same way. `bins` cuts a numeric secret (0: never).
+    `independent` vouches that equal and similar rows are different records, not copies of one.
 
     Without a `budget` in seconds, one seed gives one result. Bad input raises `Mistake`.
     """
@@ -53,8 +55,8 @@ def audit(
     with _threads() as each:
         before = None
         if original:
-            before = Examiner(seed, each, budget and began + budget / 3).examine(original)
-        found = Examiner(seed, each, budget and began + budget).examine(table)
+            before = Examiner(seed, each, budget and began + budget / 3, independent).examine(original)
+        found = Examiner(seed, each, budget and began + budget, independent).examine(table)
     found.baseline, found.seconds = before, time.monotonic() - began
     return found
 

@@ -32,8 +32,8 @@ class Examiner:
     each: Callable[..., Iterable[Any]]
     #: When to be done, on the monotonic clock.
     deadline: float | None = None
-    #: Whether to find the columns that carry a leak, and to plant codes when there is none.
-    explains: bool = True
+    #: The user vouches that equal and similar rows are different records.
+    independent: bool = False
 
     def examine(self, table: Table) -> Audit:
         rng, rows = np.random.default_rng(self.seed), np.flatnonzero(table.s >= 0)
@@ -43,12 +43,12 @@ class Examiner:
         if len(rows) > MOST_ROWS:
             rows = np.sort(rng.choice(rows, MOST_ROWS, replace=False))
             found.notes.append(f"A random {MOST_ROWS:,} of the rows were used.")
-        grouping = group_rows(table, rows, rng)
+        grouping = group_rows(table, rows, rng, self.independent)
         found.groups = grouping.count
         if grouping.exact_copies or grouping.near_copies:
             found.notes.append(
-                f"{grouping.exact_copies:,} rows repeat another, and {grouping.near_copies:,} nearly do. "
-                "Such rows stayed on one side of the split."
+                f"{grouping.exact_copies:,} rows repeat another, and {grouping.near_copies:,} lie unusually close to "
+                "another. They were kept on one side of the split. If they are different records, say --independent."
             )
         if grouping.count < FEWEST_GROUPS:
             found.reason = f"There are {grouping.count} independent rows or groups, and a test needs {FEWEST_GROUPS}."
@@ -64,7 +64,7 @@ class Examiner:
         if found.p_value <= LEAK_LEVEL:
             self._explain_leak(found, blend, test, table.sources, rng)
         else:
-            if self.explains and not self._late():
+            if not self._late():
                 groups = grouping.groups[np.r_[kept, split.test]]
                 found.sensitivity = Planting(training.x, test.x, groups, prior, bar, self.seed).run(self.each)
             _explain_silence(found, missed)
@@ -97,7 +97,7 @@ class Examiner:
                 "flips the answer. This happens when an eraser was fitted on these very rows. A claim about the eraser "
                 "itself needs rows that it never saw."
             )
-        if self.explains and not self._late():
+        if not self._late():
             member = [member for member in blend.members if member.probe.name == best.name]
             x, s = test.x[:ATTRIBUTION_ROWS], test.s[:ATTRIBUTION_ROWS]
             found.columns = carriers(lambda x: blend.evidence(x, member)[0], x, s, sources, rng)

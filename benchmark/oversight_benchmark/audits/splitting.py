@@ -5,7 +5,7 @@ import numpy as np
 from oversight_protocol import Array
 
 TEST_SHARE = 0.3
-SMALL_TEST_SHARE = 0.2  # enough once there are PLENTY of test rows
+SMALL_TEST_SHARE = 0.25  # enough once there are PLENTY of test rows
 PLENTY = 1500
 MOST_TEST_ROWS = 30_000
 
@@ -28,6 +28,8 @@ class Split:
         for kind in np.unique(kinds):
             members = rng.permutation(np.flatnonzero(kinds == kind))
             places[members] = (np.arange(len(members)) + rng.random(len(members))) / len(members)
+        sizes = np.bincount(groups)
+        places[sizes > max(len(s) / 20, 10 * sizes.mean())] = 1  # such as blank rows: it would be most of the test
         share = min(np.clip(PLENTY / count, SMALL_TEST_SHARE, TEST_SHARE), MOST_TEST_ROWS / count)
         order = np.lexsort((groups, places[groups]))
         tested = places[groups[order]] < share

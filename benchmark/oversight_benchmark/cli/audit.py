@@ -20,6 +20,9 @@ def audit(
     group: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Marks rows that belong together, such as one person's.")
     ] = None,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Equal and similar rows are different records, not copies.")
+    ] = False,
     drop: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None,
     bins: Annotated[
         int | None, typer.Option(metavar="N", help="Cut a numeric secret into N bins, or 0 for a class per value.")
@@ -50,6 +53,7 @@ def audit(
         file,
         secret,
         group=group,
+        independent=independent,
         drop=drop or (),
         labels=labels,
         baseline=baseline,

@@ -11,6 +11,7 @@ import numpy as np
 
 from oversight_protocol import Array
 from oversight_services.geometry import squared_distances
+from oversight_services.overseer.categories import one_hot_runs
 from oversight_services.overseer.scaling import RobustScaler
 
 from .table import Table
@@ -33,19 +34,20 @@ class Grouping:
         return int(self.groups.max(initial=-1)) + 1
 
 
-def group_rows(table: Table, rows: Array, rng: np.random.Generator) -> Grouping:
-    """Joins the chosen rows by the user's groups, and by exact and near duplicates."""
-    sketch, digests, shuffled = _sketch(table, rows, rng)
-    _, firsts, patterns = np.unique(digests, return_index=True, return_inverse=True)
+def group_rows(table: Table, rows: Array, rng: np.random.Generator, independent: bool = False) -> Grouping:
+    """Joins the chosen rows by the user's groups and, unless they are known to be `independent`, by duplicates."""
     links, exact, near = [], 0, 0
-    if not _ties_are_chance(len(firsts), len(np.unique(shuffled)), len(rows)):
-        links.append((np.arange(len(rows)), firsts[patterns]))
-        exact = len(rows) - len(firsts)
-    if len(firsts) > 16:
-        clusters = _near(sketch[firsts], rng)
-        leaders = firsts[np.unique(clusters, return_index=True)[1]]
-        links.append((firsts, leaders[clusters]))
-        near = len(firsts) - len(leaders)
+    if not independent:
+        sketch, digests = _sketch(table, rows, rng)
+        _, firsts, patterns = np.unique(digests, return_index=True, return_inverse=True)
+        if len(firsts) < len(rows) and not _ties_are_chance(table, rows, rng):
+            links.append((np.arange(len(rows)), firsts[patterns]))
+            exact = len(rows) - len(firsts)
+        if len(firsts) > 16 and (exact or len(firsts) > 0.9 * len(rows)):
+            clusters = _near(sketch[firsts], rng)
+            leaders = firsts[np.unique(clusters, return_index=True)[1]]
+            links.append((firsts, leaders[clusters]))
+            near = len(firsts) - len(leaders)
     if table.groups is not None:
         known = np.flatnonzero(table.groups[rows] >= 0)
         _, leaders, given = np.unique(table.groups[rows][known], return_index=True, return_inverse=True)
@@ -62,44 +64,50 @@ def _sparing(links: list[tuple[Array, Array]], given: Array) -> tuple[Array, Arr
     return a[kept], b[kept]
 
 
-def _ties_are_chance(distinct: int, distinct_by_chance: int, rows: int) -> bool:
+def _ties_are_chance(table: Table, rows: Array, rng: np.random.Generator) -> bool:
     """In a few coarse columns, different people have equal rows. Shuffling each column shows how often."""
-    return rows - distinct <= 1.2 * (rows - distinct_by_chance) or distinct_by_chance <= rows / 10
+    x = table.rows(rng.permutation(rows)[: 2**23 // table.x.shape[1]])
+    shuffled, order, source = np.empty_like(x), np.arange(len(x)), None
+    for run in one_hot_runs(x):
+        order = order if table.sources[run[0]] == source else rng.permutation(len(x))
+        shuffled[:, run], source = x[:, run][order], table.sources[run[-1]]
+    ties, by_chance = (len(x) - len(np.unique(_digests(each))) for each in (x, shuffled))
+    return by_chance > 0 and (ties <= 1.2 * by_chance or by_chance >= 0.9 * len(x))
 
 
-def _sketch(table: Table, rows: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """The rows standardised in a few dimensions, a digest of each, and digests after shuffling each user's column."""
+def _digests(x: Array) -> Array:
+    cells = (x + 0.0).view(f"u{x.itemsize}").astype(np.uint64)  # the sum turns -0 into 0
+    cells ^= cells >> np.uint64(29)
+    cells *= np.random.default_rng(0).integers(2**64, size=x.shape[1], dtype=np.uint64) | np.uint64(1)
+    cells ^= cells >> np.uint64(32)
+    return cells.sum(axis=1)
+
+
+def _sketch(table: Table, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The rows standardised and projected to a few dimensions, and a digest of each."""
     width = table.x.shape[1]
     scaler = RobustScaler.fit(table.rows(rows[:: max(1, len(rows) * width // 2**22)]))
     projection = np.linalg.qr(rng.normal(size=(width, SKETCH)))[0].astype(np.float32) if width > SKETCH else None
-    keys = rng.integers(2**63, size=width, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
-    sources = np.unique(table.sources, return_inverse=True)[1]
-    sketches, digests, shuffled = [], [], []
-    for start in range(0, len(rows), step := max(4096, 2**22 // width)):
+    sketches, digests = [], []
+    for start in range(0, len(rows), step := 2**20 // width):
         x = table.rows(rows[start : start + step])
         scaled = np.clip(scaler(x), -4, 4)
         sketches.append(scaled if projection is None else scaled @ projection)
-        cells = (x + 0.0).view(f"u{x.itemsize}").astype(np.uint64)
-        cells = (cells ^ cells >> np.uint64(29)) * keys
-        cells ^= cells >> np.uint64(32)
-        digests.append(cells.sum(axis=1))
-        orders = rng.integers(len(x), size=sources.max() + 1)[sources]
-        order = rng.permutation(len(x))
-        mixed = cells[order][(np.arange(len(x))[:, None] + orders) % len(x), np.arange(width)] if width <= 256 else None
-        shuffled.append(np.arange(start, start + len(x), dtype=np.uint64) if mixed is None else mixed.sum(axis=1))
-    return np.concatenate(sketches), np.concatenate(digests), np.concatenate(shuffled)
+        digests.append(_digests(x))
+    return np.concatenate(sketches), np.concatenate(digests)
 
 
 def _near(x: Array, rng: np.random.Generator) -> Array:
     """Clusters of distinct rows that lie far closer together than their surroundings explain."""
     links: list[tuple[Array, Array]] = []
     clusters = np.arange(len(x))
-    typical = np.median(np.square(x - x[rng.permutation(len(x))]).sum(axis=1))
+    typical = float(np.median(np.square(x[:4096] - x[rng.integers(len(x), size=min(len(x), 4096))]).sum(axis=1)))
     for _ in range(MOST_PASSES if len(x) > CELL_ROWS else 1):
         found = [_neighbours(x, cell) for cell in _cells(x, np.arange(len(x)), rng)]
         rows, near, distances = (np.concatenate(part) for part in zip(*found, strict=True))
         before = clusters.max()
-        for linked in (_before_gap(distances), distances < 4e-4 * typical):
+        for counts in _suspects(distances, typical):
+            linked = np.arange(near.shape[1]) < counts[:, None]
             new = np.broadcast_to(rows[:, None], near.shape)[linked], near[linked]
             trial = _components(len(x), [*links, new])
             small = (np.bincount(trial) <= max(NEIGHBOURS, LARGEST_SHARE * len(x)))[trial[new[0]]]
@@ -110,19 +118,22 @@ def _near(x: Array, rng: np.random.Generator) -> Array:
     return clusters
 
 
-def _before_gap(distances: Array) -> Array:
-    """Marks the neighbours that come before an unlikely jump in distance.
+def _suspects(distances: Array, typical: float) -> Iterator[Array]:
+    """For each row, how many of its nearest neighbours seem to be its copies: the surest guess first.
 
-    Among scattered points, rank * dimension * log(next distance / distance) is exponential with mean 1.
+    Copies come before an unlikely jump in distance. Among scattered points, rank * dimension * log(next distance /
+    distance) is exponential with mean 1.
     """
-    jumps = np.diff(np.log(distances + 1e-12), axis=1) / 2
+    jumps = np.diff(np.log(distances), axis=1) / 2
     ranks = np.arange(1, jumps.shape[1] + 1)
-    scale = np.median((ranks * jumps)[:, len(ranks) // 3 :].mean(axis=1))
-    surprise = np.where(jumps > 0.12, ranks * jumps / max(scale, 0.01) - 2 * np.log(ranks), 0)
+    usual = max(0.01, np.median((ranks * jumps)[:, len(ranks) // 3 :].mean(axis=1)))
+    surprise = np.where(jumps > 0.1, ranks * jumps / usual - 2 * np.log(ranks), 0)
     # A lenient bar joins some rows by chance, so it is used only when there are plainly more jumps than chance gives.
     common = np.mean(surprise.max(axis=1) > 4) > 0.04 + 0.7 / np.sqrt(len(jumps))
-    last = np.where(surprise > (3 if common else 11), ranks, 0).max(axis=1)
-    return np.arange(distances.shape[1]) < last[:, None]
+    unlikely = surprise > (2 if common else 11)
+    yield np.where(unlikely.any(axis=1), (jumps * unlikely).argmax(axis=1) + 1, 0)
+    yield np.where(distances[:, -1] < 4e-4 * typical, len(ranks), 0)  # more copies than we have neighbours
+    yield np.where(unlikely & (surprise > 4), ranks, 0).max(axis=1)
 
 
 def _cells(x: Array, rows: Array, rng: np.random.Generator) -> Iterator[Array]:
@@ -145,7 +156,7 @@ def _neighbours(x: Array, cell: Array) -> tuple[Array, Array, Array]:
         packed = block.view(np.int32) & ~np.int32(CELL_ROWS - 1) | np.arange(len(cell), dtype=np.int32)
         places = np.sort(np.partition(packed, count, axis=1)[:, :count], axis=1) & CELL_ROWS - 1
         near.append(cell[places])
-        distances.append(np.take_along_axis(block, places, 1) + 1e-5 * x.shape[1])
+        distances.append(np.take_along_axis(block, places, 1) + 1e-6 * x.shape[1])
     return cell, np.concatenate(near).astype(np.int32), np.concatenate(distances)
 
 

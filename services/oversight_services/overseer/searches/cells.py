@@ -5,6 +5,7 @@ import numpy as np
 from oversight_protocol import Array
 
 from .. import learners
+from ..categories import folding
 from ..probe import Scorer
 from ..trees import fit_trees
 from ..trial import Trial, after
@@ -18,7 +19,7 @@ CONVINCING = 7.0  # standard errors, as the best of thousands
 
 
 def cells(trial: Trial, largest: int = 4) -> Scorer | None:
-    merge = _categories(trial)
+    merge = folding(trial.fit.x[:4096])
     trial = trial.at_most(32_768).through(merge) if merge else trial
     residuals = Residuals.of(trial)
     ranks = quantiles(residuals.x)(residuals.x).T
@@ -71,32 +72,3 @@ def _closely(trial: Trial) -> Scorer:
         rounds = 200 // (trial.classes - 1)
         scorers.append(fit_trees(trial.fit, trial.held, trial.classes, rounds, trial.rng, settings))
     return trial.best(*scorers)
-
-
-def _categories(trial: Trial) -> Scorer | None:
-    """Folds each run of one-hot columns into one column, if there are any."""
-    x = trial.fit.x[:4096]
-    low, high = x.min(axis=0), x.max(axis=0)
-    binary, hot = ((x == low) | (x == high)).all(axis=0), x > low
-    runs, taken = [[0]], hot[:, 0]
-    for column in range(1, trial.width):
-        if binary[column - 1] and binary[column] and not (taken & hot[:, column]).any():
-            runs[-1].append(column)
-            taken = taken | hot[:, column]
-        else:
-            runs.append([column])
-            taken = hot[:, column]
-    if len(runs) == trial.width:
-        return None
-
-    def merged(x: Array) -> Array:
-        parts = [
-            x[:, run[0]]
-            if len(run) == 1
-            else (x[:, run] > low[run]) @ np.linspace(-1.7, 1.7, len(run) + 1)[1:]
-            - 1.7 * ~(x[:, run] > low[run]).any(axis=1)
-            for run in runs
-        ]
-        return np.array(parts, np.float32).T
-
-    return merged
