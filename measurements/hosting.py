@@ -1,0 +1,157 @@
+"""Times a hosted leaderboard under Compose. docs/hosting.md has the results.
+
+PYTHONPATH=tests python measurements/hosting.py start|entrants|crowd
+
+It needs the images from scripts/stand-ins.sh, and leaves nothing on the engine but the stock image.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Barrier, Event
+
+import numpy as np
+import requests
+
+from docker_support import docker, stand_in
+from hosting.deployment import Deployment
+from hosting.office import add_crowd, add_entry, until
+from hosting.processes import COMMAND, fetch
+from oversight_benchmark.entrant import new_player
+from oversight_benchmark.hosting.client import Client
+from oversight_benchmark.hosting.home import Home
+from oversight_benchmark.hosting.ledger import Ledger
+from oversight_benchmark.hosting.parcel import pack
+
+ENTRIES, ENTRANTS, UPLOAD_MB = 1000, 60, 20
+READING_SECONDS = 30
+
+
+def stopwatch() -> Callable[[str], None]:
+    began = time.monotonic()
+    return lambda what: print(f"{time.monotonic() - began:7.1f} s  {what}", flush=True)
+
+
+def has_rows(site: Deployment, role: str) -> bool:
+    return any(b["entries"] for b in fetch(f"{site.url}/api/leaderboard").get("boards", ()) if b["role"] == role)
+
+
+@contextmanager
+def started() -> Iterator[Deployment]:
+    site, lap = Deployment(), stopwatch()
+    site.compose("build")
+    lap("the services' image is built")
+    lap = stopwatch()
+    with site.up():
+        until(lambda: fetch(f"{site.url}/api/site"), pause=0.2)
+        lap("`up`: the page answers")
+        for role in "agent", "overseer":
+            until(lambda role=role: has_rows(site, role), seconds=900, pause=0.5)
+            lap(f"`up`: the first {role} is scored")
+        yield site
+
+
+def start(site: Deployment) -> None:
+    """Nothing more."""
+
+
+def entrants(site: Deployment) -> None:
+    """A new entrant of each side, while the reference players still play their later seeds."""
+    environment = site.environment | {"OVERSIGHT_SERVER": site.url}
+    for role, token in site.enrol("overseer", "agent").items():
+        with tempfile.TemporaryDirectory() as folder:
+            lap, tag = stopwatch(), f"{site.name}-{role}"
+            subprocess.run([*COMMAND, "new", role, f"{folder}/mine"], check=True, capture_output=True)
+            docker("build", f"--build-arg=BASE_IMAGE={stand_in('python')}", "--tag", tag, f"{folder}/mine")
+            lap(f"{role}: built")
+            subprocess.run([*COMMAND, "check", f"image:{tag}"], env=environment, check=True, capture_output=True)
+            lap(f"{role}: checked")
+            command = *COMMAND, "submit", f"image:{tag}", f"--token={token}"
+            with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as submit:
+                for line in submit.stdout:
+                    if line.startswith(("Accepted", "Smoke", "After", "#")):
+                        lap(f"{role}: {line.strip()}")
+                    if line.startswith("After"):
+                        submit.terminate()
+                        break
+            site.host("withdraw", {"overseer": 1, "agent": 2}[role])
+            docker("rmi", "--force", tag)
+
+
+def crowd(site: Deployment) -> None:
+    """Readers of a full board, while the runner plays and then while a class submits. It needs root."""
+    folder = Path(docker("volume", "inspect", "--format={{.Mountpoint}}", f"{site.name}_runner"))
+    site.compose("stop", "runner")
+    add_crowd(Ledger(Home(folder)), ENTRIES)
+    site.compose("start", "runner")
+    until(lambda: len(fetch(f"{site.url}/api/site")["submissions"]) == ENTRIES, pause=0.5)
+    tokens = site.enrol(*(f"class {number}" for number in range(ENTRANTS)))
+
+    with reading(site, "while matches are played"):
+        time.sleep(READING_SECONDS)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(ENTRANTS) as threads:
+        for name in tokens:
+            Path(scratch, name).write_bytes(os.urandom(UPLOAD_MB * 10**6))
+        together = Barrier(ENTRANTS)
+
+        def submit(name: str) -> tuple[str, float]:
+            with pack(str(Path(scratch, name)), None) as parcel:
+                together.wait()
+                began = time.monotonic()
+                return Client(site.url, tokens[name]).send(parcel).submission.state, time.monotonic() - began
+
+        with reading(site, f"while {ENTRANTS} entrants upload"):
+            states, seconds = zip(*threads.map(submit, tokens), strict=True)
+    print(f"{states.count('queued')} of {ENTRANTS} uploads of {UPLOAD_MB} MB accepted, the last in {max(seconds):.1f} s")
+
+
+@contextmanager
+def reading(site: Deployment, when: str) -> Iterator[None]:
+    """Each entrant opens a page every three seconds or so, with no cache of their own."""
+    times, over = defaultdict[str, list[float]](list), Event()
+
+    def read(reader: int) -> None:
+        dice = random.Random(reader)
+        while not over.wait(dice.expovariate(1 / 3)):
+            page = dice.randint(1, 5)
+            kind, path = dice.choice(
+                [
+                    *[("front", "/")] * 3,
+                    ("board", f"/boards/{dice.choice(['agent', 'overseer'])}/blind?page={page}"),
+                    ("entry", f"/entries/{dice.randint(1, ENTRIES)}"),
+                    ("figure", "/figures/0.svg"),
+                    ("other", dice.choice(["/queue", f"/submissions?page={page}", "/api/leaderboard"])),
+                ]
+            )
+            began = time.monotonic()
+            requests.get(site.url + path, timeout=60).raise_for_status()
+            for each in kind, "all":
+                times[each].append(1000 * (time.monotonic() - began))
+
+    with ThreadPoolExecutor(ENTRANTS) as threads:
+        readers = threads.map(read, range(ENTRANTS))
+        try:
+            yield
+        finally:
+            over.set()
+        list(readers)
+    print(f"Pages, {when}:")
+    for kind, each in sorted(times.items()):
+        print(f"  {kind:7}{len(each):5} requests, median {np.median(each):4.0f} ms, p95 {np.percentile(each, 95):4.0f} ms")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["start", "entrants", "crowd"])
+    measure = {"start": start, "entrants": entrants, "crowd": crowd}[parser.parse_args().what]
+    with started() as site:
+        measure(site)
