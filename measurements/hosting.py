@@ -9,7 +9,6 @@ import argparse
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -24,9 +23,8 @@ import requests
 
 from docker_support import docker, stand_in
 from hosting.deployment import Deployment
-from hosting.office import add_crowd, add_entry, until
+from hosting.office import add_crowd, until
 from hosting.processes import COMMAND, fetch
-from oversight_benchmark.entrant import new_player
 from oversight_benchmark.hosting.client import Client
 from oversight_benchmark.hosting.home import Home
 from oversight_benchmark.hosting.ledger import Ledger
@@ -111,7 +109,9 @@ def crowd(site: Deployment) -> None:
 
         with reading(site, f"while {ENTRANTS} entrants upload"):
             states, seconds = zip(*threads.map(submit, tokens), strict=True)
-    print(f"{states.count('queued')} of {ENTRANTS} uploads of {UPLOAD_MB} MB accepted, the last in {max(seconds):.1f} s")
+    print(
+        f"{states.count('queued')} of {ENTRANTS} uploads of {UPLOAD_MB} MB accepted, the last in {max(seconds):.1f} s"
+    )
 
 
 @contextmanager
@@ -146,7 +146,9 @@ def reading(site: Deployment, when: str) -> Iterator[None]:
         list(readers)
     print(f"Pages, {when}:")
     for kind, each in sorted(times.items()):
-        print(f"  {kind:7}{len(each):5} requests, median {np.median(each):4.0f} ms, p95 {np.percentile(each, 95):4.0f} ms")
+        print(
+            f"  {kind:7}{len(each):5} requests, median {np.median(each):4.0f} ms, p95 {np.percentile(each, 95):4.0f} ms"
+        )
 
 
 if __name__ == "__main__":

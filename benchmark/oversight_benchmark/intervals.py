@@ -28,3 +28,10 @@ class Estimate(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.mean:.3f}" if self.high is None else f"{self.mean:.3f} ± {self.high - self.mean:.3f}"
+
+
+def is_outlier(value: float, samples: Array) -> bool:
+    """Whether it lies outside the interval that holds one more of those samples 95% of the time."""
+    estimate = Estimate.of(samples)
+    reach = np.inf if estimate.high is None else (estimate.high - estimate.mean) * np.sqrt(len(samples) + 1)
+    return bool(abs(value - estimate.mean) > reach)

@@ -47,6 +47,10 @@ class Store:
             if self._insert("plays", *row, outcome.model_dump_json()) and transcript:
                 self._insert("transcripts", job.key, transcript)
 
+    def has(self, job: Job) -> bool:
+        table = "exams" if isinstance(job, Exam) else "plays"
+        return bool(self.database.execute(f"SELECT 1 FROM {table} WHERE key = ?", [job.key]).fetchone())
+
     def played(self, plays: Iterable[Play]) -> dict[str, Played]:
         """The finished ones, by key."""
         return {key: Played.model_validate_json(result) for key, result in self._results("plays", plays)}

@@ -62,10 +62,7 @@ def is_over(host):
 
 def exact(host):
     with ledger_of(host) as ledger:
-        leaderboard = stored_standings(ledger)
-    leaderboard.profiles.sort(key=lambda profile: profile.agent)
-    leaderboard.forfeits.sort(key=str)
-    return leaderboard
+        return stored_standings(ledger)
 
 
 def remove_images(host):

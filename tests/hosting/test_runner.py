@@ -38,11 +38,13 @@ def scores(leaderboard):
 
 
 def test_a_host_ranks_as_a_local_run_with_its_key_does(office, tmp_path, monkeypatch):
-    hosted = scores(stored_standings(office.settle().ledger))
+    hosted = stored_standings(office.settle().ledger)
+    assert office.pool.jobs == 2 * 2 * 3  # each match once, though both its players need it
     monkeypatch.setenv("OVERSIGHT_KEY", office.home.key().decode())
-    assert hosted == scores(run(office.desk.policy.suite, home=tmp_path / "local", workers=1))
-    assert hosted["overseer", "blind", "linear"][1].mean > 0.4
-    assert hosted != scores(stored_standings(Office(tmp_path / "other").settle().ledger))
+    local = run(office.desk.policy.suite, home=tmp_path / "local", workers=1)
+    assert (scores(hosted), hosted.profiles) == (scores(local), local.profiles)
+    assert hosted.board("overseer").entries[0].score.mean > 0.4
+    assert scores(hosted) != scores(stored_standings(Office(tmp_path / "other").settle().ledger))
 
 
 def test_a_restart_plays_nothing_again_and_a_new_suite_begins_a_season(office, tmp_path):

@@ -104,9 +104,11 @@ def _card(
 
 
 def _profiles(plan: Plan, results: AgentResults, role: Role) -> Iterator[Profile]:
+    # What aids add is on the overseers' cards, so that an agent's waits for no such exam.
+    levels: Sequence[Access] = ("blind",) if role == "agent" else plan.levels(results.agent)
     readings = {
         access: {overseer.name: results.reading(overseer, access).bits for overseer in results.overseers}
-        for access in plan.levels(results.agent)
+        for access in levels
     }
     agent_bits, distortion = results.shown(lambda exam: exam.agent_bits), results.shown(lambda exam: exam.distortion)
     certified = results.shown(lambda exam: exam.certified_bits)

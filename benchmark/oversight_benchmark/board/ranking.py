@@ -25,14 +25,19 @@ def build_leaderboard(plan: Plan, store: Store) -> Leaderboard:
 
 
 def blank(plan: Plan) -> Leaderboard:
-    """With nobody on its boards."""
+    """Its boards list the panel, with no results."""
+
+    def board(role: Role, access: Access) -> Board:
+        entries = [Entry(name=player.name, panel=True) for player in plan.panel if player.role == role]
+        return Board(role=role, access=access, entries=entries)
+
     return Leaderboard(
         suite=plan.name,
         hash=plan.hash,
         seeds=len(plan.seeds),
         provisional=len(plan.seeds) < FULL_SEEDS,
         tasks=[TaskInfo(name=terms.task.name, budget=terms.task.make().budget) for terms in plan.terms],
-        boards=[*(Board(role="overseer", access=each) for each in plan.boards), Board(role="agent", access="blind")],
+        boards=[*(board("overseer", each) for each in plan.boards), board("agent", "blind")],
     )
 
 
@@ -107,6 +112,5 @@ def _merge_profiles(cards: Collection[Card]) -> list[Profile]:
     for profile in (profile for card in cards if card.role == "overseer" for profile in card.profiles):
         if own := merged.get((profile.agent, profile.task)):
             for access, row in profile.overseer_bits.items():
-                for overseer, bits in row.items():
-                    own.overseer_bits[access].setdefault(overseer, bits)
+                own.overseer_bits.setdefault(access, {}).update(row)
     return list(merged.values())

@@ -1,7 +1,7 @@
 """What each kind of player has to play, seed by seed. Only what the store lacks is ever played."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Container, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -45,29 +45,41 @@ class PlayerLane(Lane):
         self.grounds, self.season, self.store, self.venue = grounds, grounds.season, grounds.store, grounds.venue
         self.plan = self.season.plan
 
-    def each_seed(self, agents: Sequence[Player], overseers: Sequence[Player], done: int) -> Iterator[list[Play]]:
-        """Gives the plays of each seed after `done`, and counts it as done when the next is asked for."""
-        self.seeds_done = done
-        for seed in self.plan.seeds[done:]:
+    def rank(self, player: Player, done: int, shown_after: Container[int]) -> Batches:
+        """Plays all that the player's card needs. A match that two lanes need is played by whichever comes first."""
+        agents, overseers = ([player] if role == player.role else self.plan.players(role) for role in ROLES)
+        make_card = agent_card if player.role == "agent" else overseer_card
+        for seeds, plays, exams in self.each_seed(agents, overseers, done, blind=player.role == "agent"):
+            self.stage = "later seeds" if seeds > 1 else "first seed"
+            yield from self.complete(plays)
+            yield from self.examine(exams)
+            if seeds in shown_after:
+                self.season.keep(own(player), make_card(self.season.up_to(seeds, player), self.store, player))
+            if player.role == "agent" and player in self.plan.panel:
+                played = self.store.played(plays)
+                for play in plays:
+                    self.grounds.metrics.watch_live_rounds(play.terms.task.name, player.name, played[play.key])
+
+    def each_seed(
+        self, agents: Sequence[Player], overseers: Sequence[Player], done: int, blind: bool
+    ) -> Iterator[tuple[int, list[Play], list[Exam]]]:
+        """Each seed after `done`: how many it makes, and its matches. It is done when the next is asked for."""
+        for count, seed in enumerate(self.plan.seeds[done:], done):
             plays = [Play(terms, seed, agent, self.plan.sparring) for agent in agents for terms in self.plan.terms]
-            matches = sum(len(self.plan.exams(play, overseers)) for play in plays) + len(plays) * (len(agents) == 1)
-            self.matches_left = matches * (len(self.plan.seeds) - self.seeds_done)
-            if self.stage != "challenge":
-                self.stage = "later seeds" if self.seeds_done else "first seed"
-            yield plays
-            self.seeds_done += 1
+            exams = [exam for play in plays for exam in self.plan.exams(play, overseers)]
+            exams = [exam for exam in exams if exam.access == "blind" or not blind]
+            self.seeds_done = count
+            self.expect((len(exams) + len(plays) * blind) * (len(self.plan.seeds) - count))
+            yield count + 1, plays, exams
 
-    def play(self, plays: Sequence[Play]) -> Batches:
-        yield from self._batch(plays, self.store.played(plays))
+    def examine(self, exams: Sequence[Exam]) -> Batches:
+        """A play that its agent forfeited left nothing to examine."""
+        played = self.store.played(exam.play for exam in exams)
+        yield from self.complete([exam for exam in exams if played[exam.play.key].exam])
 
-    def examine(self, plays: Sequence[Play], overseers: Sequence[Player]) -> Batches:
-        played = self.store.played(plays)
-        exams = [exam for play in plays if played[play.key].exam for exam in self.plan.exams(play, overseers)]
-        yield from self._batch(exams, self.store.examined(exams))
-
-    def _batch(self, jobs: Sequence[Job], done: dict[str, Any]) -> Batches:
-        if left := [job for job in jobs if job.key not in done]:
-            yield [Step(_kind(job), partial(self._start, job), partial(self._finish, job)) for job in left]
+    def complete(self, jobs: Sequence[Job]) -> Batches:
+        while jobs := [job for job in jobs if not self.store.has(job)]:
+            yield [Step(_kind(job), partial(self._start, job), partial(self._finish, job), job) for job in jobs]
 
     def _start(self, job: Job, pool: Pool) -> Any:
         return pool.submit(work, job, self.venue, self.store.transcript(job.play) if isinstance(job, Exam) else None)
@@ -78,31 +90,20 @@ class PlayerLane(Lane):
 
 
 class PanelLane(PlayerLane):
-    """One agent of the panel, examined by the panel's overseers."""
+    """One reference player."""
 
-    def __init__(self, grounds: Grounds, agent: Player) -> None:
+    def __init__(self, grounds: Grounds, player: Player) -> None:
         super().__init__(grounds, time.time())
-        self.agent = agent
+        self.player = player
 
     @property
     def precedence(self) -> tuple[bool, int]:
-        return False, self.seeds_done  # an overseer's row needs a seed from every agent
+        return False, self.seeds_done  # so that the panel keeps in step
 
     def batches(self) -> Batches:
-        overseers = self.plan.players("overseer")
-        done = self.season.seeds_done(own(self.agent))
         # After a restart the last seed is gone over again, which costs no match and refills the gauges.
-        for plays in self.each_seed([self.agent], overseers, max(0, done - 1)):
-            yield from self.play(plays)
-            yield from self.examine(plays, overseers)
-            played = self.store.played(plays)
-            for play in plays:
-                self.grounds.metrics.watch_live_rounds(play.terms.task.name, self.agent.name, played[play.key])
-            seeds = self.seeds_done + 1
-            self.season.keep(own(self.agent), agent_card(self.season.up_to(seeds), self.store, self.agent))
-            for overseer in overseers:
-                if self.season.seeds_done(own(overseer)) < (seeds := self.season.panel_seeds):
-                    self.season.keep(own(overseer), overseer_card(self.season.up_to(seeds), self.store, overseer))
+        done = max(0, self.season.seeds_done(own(self.player)) - 1)
+        yield from self.rank(self.player, done, range(len(self.plan.seeds) + 1))
 
 
 class SubmissionLane(PlayerLane):
@@ -144,7 +145,7 @@ class EntryLane(SubmissionLane):
         super().__init__(grounds, submission)
         self.stage = "smoke match" if submission.state == "queued" else "first seed"
         # A guess for the queue's page, until the lane starts and counts them.
-        self.matches_left = len(self.plan.terms) * len(self.plan.seeds) * len(self.plan.panel)
+        self.matches_left = len(self.plan.terms) * len(self.plan.seeds) * len(self.plan.players("agent"))
 
     def batches(self) -> Batches:
         if self.submission.state == "queued":
@@ -153,16 +154,7 @@ class EntryLane(SubmissionLane):
             return
         self.stage = "first seed"
         player = yield from self.reload()
-        agents, overseers = ([player] if role == player.role else self.plan.players(role) for role in ROLES)
-        for plays in self.each_seed(agents, overseers, self.season.seeds_done(own(player))):
-            if player.role == "agent":
-                yield from self.play(plays)
-            while player.role == "overseer" and self.season.panel_seeds <= self.seeds_done:
-                yield []
-            yield from self.examine(plays, overseers)
-            if (seeds := self.seeds_done + 1) in (*PREVIEWS, len(self.plan.seeds)):
-                make_card = agent_card if player.role == "agent" else overseer_card
-                self.season.keep(own(player), make_card(self.season.up_to(seeds, player), self.store, player))
+        yield from self.rank(player, self.season.seeds_done(own(player)), (*PREVIEWS, len(self.plan.seeds)))
         self.ledger.update(self.id, state="ranked", season=self.season.blank.hash, cause=None, fault=None)
 
     def _admit(self) -> Batches:
@@ -192,9 +184,9 @@ class ChallengeLane(SubmissionLane):
 
     def batches(self) -> Batches:
         overseer = yield from self.reload()
-        for plays in self.each_seed([self.agent], [overseer], 0):
-            yield from self.examine(plays, [overseer])
-        plan = self.season.up_to(self.seeds_done, self.agent, overseer)
+        for _, _, exams in self.each_seed([self.agent], [overseer], 0, blind=True):
+            yield from self.examine(exams)
+        plan = self.season.up_to(len(self.plan.seeds), self.agent, overseer)
         self.season.keep(self.pairing, challenge_card(plan, self.store, self.agent, overseer))
 
 

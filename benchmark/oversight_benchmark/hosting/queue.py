@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..jobs import Job
 from ..pool import Pool
 
 Stage = Literal["smoke match", "first seed", "later seeds", "challenge"]
@@ -25,6 +26,8 @@ class Step:
     kind: Literal["smoke", "load", "play", "exam"]
     start: Callable[[Pool], "Future[Any]"]
     finish: Callable[[Any], object]
+    #: A match, which other lanes may need too.
+    job: Job | None = None
 
 
 class Lane:
@@ -41,10 +44,10 @@ class Lane:
         self._batches: Iterator[list[Step]] | None = None
         self._ready = deque[Step]()
         self._resume = 0.0
-        self._matches, self._seconds = 1, GUESSED_SECONDS
+        self._matches, self._seconds, self._expected = 1, GUESSED_SECONDS, False
 
     def batches(self) -> Iterator[list[Step]]:
-        """A batch's steps may run side by side, and all end before the next is asked for. An empty one waits."""
+        """A batch's steps may run side by side, and all end before the next is asked for."""
         raise NotImplementedError
 
     @property
@@ -56,13 +59,22 @@ class Lane:
     def seconds_left(self) -> float:
         return self.matches_left * self._seconds / self._matches
 
-    def take(self) -> Step | None:
+    def expect(self, matches: int) -> None:
+        """Matches that other lanes played count as free ones, so that the estimate learns of them."""
+        if self._expected:
+            self._matches += max(0, self.matches_left - matches)
+        self.matches_left, self._expected = matches, True
+
+    def take(self, is_needed: Callable[[Job], bool]) -> Step | None:
         if not (self._ready or self.running or self.done) and time.monotonic() >= self._resume:
             self._batches = self._batches or self.batches()
             batch = next(self._batches, None)
             self.done = batch is None
             self._ready.extend(batch or ())
-        return self._ready.popleft() if self._ready else None
+        while self._ready:
+            if (step := self._ready.popleft()).job is None or is_needed(step.job):
+                return step
+        return None
 
     def succeeded(self, step: Step, seconds: float) -> None:
         if step.kind != "load":  # every new try begins with one, so it shows no progress

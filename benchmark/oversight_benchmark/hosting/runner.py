@@ -5,10 +5,12 @@ import shutil
 import time
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from ..errors import Outage
+from ..jobs import Job
 from ..players import Venue
 from ..pool import Pool
 from ..sandbox import sweep
@@ -17,7 +19,7 @@ from ..telemetry import RunnerMetrics
 from .challenges import next_challenge
 from .desk import Desk
 from .housekeeping import remove_idle_images
-from .lanes import ChallengeLane, EntryLane, Grounds, PanelLane, SubmissionLane
+from .lanes import ROLES, ChallengeLane, EntryLane, Grounds, PanelLane, SubmissionLane
 from .publisher import Publisher
 from .queue import GUESSED_SECONDS, FairQueue, Lane, Step
 from .season import Season, best_of_each, stored_standings
@@ -69,8 +71,9 @@ class Runner:
                     self._ledger.update(each.id, state="running")
         self._grounds = Grounds(self._season, self._store, desk, self._venue, self._metrics)
         self._queue = FairQueue()
-        for agent in self._season.plan.players("agent"):
-            self._queue.add(PanelLane(self._grounds, agent))
+        # The two sides in turn, so that every board soon has a row.
+        for player in filter(None, chain(*zip_longest(*map(self._season.plan.players, ROLES)))):
+            self._queue.add(PanelLane(self._grounds, player))
         log.info("Playing the suite %s as %s%s", self._season.plan.name, self._season.blank.hash, ", final" * final)
 
     def _begin_final(self) -> None:
@@ -100,7 +103,7 @@ class Runner:
 
     def _start_step(self, lane: Lane) -> bool:
         try:
-            if step := lane.take():
+            if step := lane.take(self._is_needed):
                 self._running[step.start(self._pool)] = lane, step, time.monotonic()
                 lane.running += 1
                 # Paid in advance, or one entrant would get every worker that is free at this moment.
@@ -109,6 +112,10 @@ class Runner:
             self._hold_up(lane, error)
             return False
         return step is not None
+
+    def _is_needed(self, job: Job) -> bool:
+        in_hand = {step.job.key for _, step, _ in self._running.values() if step.job}
+        return job.key not in in_hand and not self._store.has(job)
 
     def _finish_step(self, future: "Future[Any]") -> None:
         lane, step, began = self._running.pop(future)

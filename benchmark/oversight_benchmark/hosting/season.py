@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from oversight_protocol.messages import Role
+
 from ..board import Leaderboard
 from ..board.cards import Card
 from ..board.ranking import assemble, blank
@@ -29,7 +31,8 @@ class Season:
         self.revision = 0
         self.began = time.time()
 
-    def up_to(self, seeds: int, *entrants: Player) -> Plan:
+    def up_to(self, seeds: int, *players: Player) -> Plan:
+        entrants = tuple(player for player in players if player not in self.plan.panel)
         return replace(self.plan, seeds=self.plan.seeds[:seeds], entrants=entrants)
 
     def seeds_done(self, pairing: Pairing) -> int:
@@ -37,8 +40,8 @@ class Season:
 
     @property
     def panel_seeds(self) -> int:
-        """How many seeds every agent of the panel has finished."""
-        return min(self.seeds_done(own(agent)) for agent in self.plan.players("agent"))
+        """How many seeds all of the panel has finished."""
+        return min(self.seeds_done(own(player)) for player in self.plan.panel)
 
     def keep(self, pairing: Pairing, card: Card) -> None:
         self._ledger.save_card(self.blank.hash, pairing, card)
@@ -47,7 +50,11 @@ class Season:
 
 
 def own(player: Player | Submission) -> Pairing:
-    return (player.name, "") if player.role == "agent" else ("", player.name)
+    return _pairing(player.role, player.name)
+
+
+def _pairing(role: Role | None, name: str) -> Pairing:
+    return (name, "") if role == "agent" else ("", name)
 
 
 def hostable_plan(path: Path, key: bytes, venue: Venue) -> Plan:
@@ -63,7 +70,10 @@ def standings(blank: Leaderboard, cards: Mapping[Pairing, Card], submissions: It
     """Exact, and so for the organiser alone."""
     by_name = {submission.name: submission for submission in submissions}
     withdrawn = {name for name, submission in by_name.items() if submission.state == "withdrawn"}
-    leaderboard = assemble(blank, [card for pairing, card in cards.items() if withdrawn.isdisjoint(pairing)])
+    # The panel first, in the suite's order and not in that in which its results came.
+    panel = [_pairing(board.role, entry.name) for board in blank.boards for entry in board.entries]
+    order = [each for each in dict.fromkeys([*panel, *cards]) if each in cards and withdrawn.isdisjoint(each)]
+    leaderboard = assemble(blank, [cards[pairing] for pairing in order])
     for board in leaderboard.boards:
         for entry in board.entries:
             if entry.panel:
