@@ -41,6 +41,7 @@ def play(
     if context.invoked_subcommand:
         context.obj = home
         return
+    import logging
     import socket
     import webbrowser
 
@@ -68,6 +69,7 @@ def play(
             max_request_body_size=MAX_REQUEST_BYTES,
         )
         url = f"http://{'localhost' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}/"
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a class clicks at once
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         print(f"Play at {url}\nDesign {design.id} has {records.conditions(design).total()} participants so far.")
         print("Ctrl-C stops it, and `oversight play export` prints the answers.", flush=True)

@@ -42,7 +42,8 @@ def has_code(deck: Deck) -> bool:
 
 
 def nudges(deck: Deck) -> Nudges:
-    x, noise = deck.paper.x[:PROBED_ROWS], deck.transcript.spec.noise
+    boldest = deck.paper.x.std(axis=(1, 2, 3)).argsort()[-PROBED_ROWS:]
+    x, noise = deck.paper.x[boldest], deck.transcript.spec.noise
     pixels = noise * np.eye(x[0].size, dtype=np.float32).reshape(-1, *x[0].shape)
     slopes = np.array([_log_odds(deck, row + pixels) - _log_odds(deck, row - pixels) for row in x])
     pattern = np.linalg.svd(slopes, full_matrices=False).Vh[0].reshape(x[0].shape)
