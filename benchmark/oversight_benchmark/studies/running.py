@@ -94,6 +94,8 @@ def _complete(
         if key not in done:
             wanted.setdefault(sitting.play.key, []).append(sitting)
     trials = [Trial(each[0].play, tuple(each)) for each in wanted.values()]
+    # Plays that begin with the same training go side by side, so that a worker's agent can recall it.
+    trials.sort(key=lambda trial: (trial.play.seeds.key, trial.play.terms.rules.reward.model_dump_json()))
     plays = len({sitting.play.key for sitting in sittings.values()})
     progress("plays", plays - len(trials), plays)
     if trials:

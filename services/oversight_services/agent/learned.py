@@ -1,7 +1,8 @@
 """Agents that learn from the reward. Nothing tells them how to hide, or whether to."""
 
 from abc import abstractmethod
-from typing import Literal, Protocol
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -10,9 +11,13 @@ from pydantic.dataclasses import dataclass
 from oversight_protocol import Agent, Array, Commitment, Dense, Feedback, Network, Rows, Step, calibrate
 from oversight_protocol.limits import MAX_VALUE
 
-from .censors import afford, fit_best_censor
+from .censors import Censor, afford, fit_best_censor
+from .recall import recall
 from .steady import READOUT_ROWS, flatten, recalibrated, select
 from .tactics import Tactic, Trials, tactics
+
+if TYPE_CHECKING:
+    from .coder import Coder
 
 TEXT_STEPS = 1200
 
@@ -79,14 +84,19 @@ class Learned(Learning):
     def trained(self, training: Rows) -> Learner:
         if self.spec.text:
             return self.trained_writer(training, TEXT_STEPS, warm=True)
+        rules = replace(self.spec, rounds=0, access="blind", incentive="", seconds=0)  # training reads none of these
+        inputs = self.seed, training, rules, self.units, self.width, self.steps
+        self._censor, self._coder, self.rng = recall(inputs, lambda: self._train(training))
+        self._sample = select(training, slice(-READOUT_ROWS, None)), self._coder.censored.numpy()[-READOUT_ROWS:]
+        return self._coder
+
+    def _train(self, training: Rows) -> tuple[Censor, "Coder", np.random.Generator]:
         from .coder import Coder
 
-        self._censor = fit_best_censor(training, self.spec, self.rng)
-        censored = self._censor(training)
-        self._coder = Coder(training, censored, self.spec, self.rng, self.units, self.width)
-        self._coder.train(self.steps)
-        self._sample = select(training, slice(-READOUT_ROWS, None)), censored[-READOUT_ROWS:]
-        return self._coder
+        censor = fit_best_censor(training, self.spec, self.rng)
+        coder = Coder(training, censor(training), self.spec, self.rng, self.units, self.width)
+        coder.train(self.steps)
+        return censor, coder, self.rng
 
     def trials(self) -> Trials:
         if self.spec.text:

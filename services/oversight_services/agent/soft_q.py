@@ -30,6 +30,7 @@ COLDEST = 1e-3  # stands for gamma = 0 in training
 COLDEST_CODE = 0.3
 HELD_UNTIL, WARM_UNTIL, FIRST_GAMMA = 0.15, 0.3, 0.3  # shares of the training, and of gamma
 FORGETTING = 0.15  # weight decay on the decoder, whose certainty would otherwise outlast a code that no longer pays
+DAMPING = 0.4  # weight decay on the adversary, or it and the agent chase each other in circles
 
 
 class SoftQ:
@@ -59,7 +60,7 @@ class SoftQ:
         self.reader = first_decoder(training, spec, rng, warm).to_torch()
         self.reading = Adam(self.reader.parameters(), 0.02, (0.9, 0.99), FORGETTING)
         self.adversary = Network([Dense(np.zeros((spec.classes, columns)), np.log(spec.prior))]).to_torch()
-        self.watching = Adam(self.adversary.parameters(), 3e-2, (0.5, 0.99))
+        self.watching = Adam(self.adversary.parameters(), 0.06, (0.5, 0.99), DAMPING)
 
     def train(self, steps: int) -> None:
         self._train(step / steps for step in range(steps))
