@@ -21,6 +21,8 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 TRIES = 3
+# loky would take the import of torch for a leak, and restart the worker with a warning.
+WORKER_ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 
 
 class Pool:
@@ -84,7 +86,9 @@ class Pool:
             from .cluster import connect
 
             return connect(self.scheduler)
-        return loky.ProcessPoolExecutor(self.workers, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD)
+        return loky.ProcessPoolExecutor(
+            self.workers, initializer=_settle, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+        )
 
 
 def _settle(parent: int) -> None:
