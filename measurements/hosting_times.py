@@ -1,6 +1,6 @@
 """Times a hosted leaderboard under Compose. docs/hosting.md has the results.
 
-PYTHONPATH=tests python measurements/hosting.py start|entrants|crowd
+PYTHONPATH=tests python measurements/hosting_times.py overseer|agent|crowd
 
 It needs the images from scripts/stand-ins.sh, and leaves nothing on the engine but the stock image.
 """
@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 from threading import Barrier, Event
 
 import numpy as np
@@ -58,38 +59,34 @@ def started() -> Iterator[Deployment]:
         yield site
 
 
-def start(site: Deployment) -> None:
-    """Nothing more."""
-
-
-def entrants(site: Deployment) -> None:
-    """A new entrant of each side, while the reference players still play their later seeds."""
-    environment = site.environment | {"OVERSIGHT_SERVER": site.url}
-    for role, token in site.enrol("overseer", "agent").items():
-        with tempfile.TemporaryDirectory() as folder:
-            lap, tag = stopwatch(), f"{site.name}-{role}"
-            subprocess.run([*COMMAND, "new", role, f"{folder}/mine"], check=True, capture_output=True)
-            docker("build", f"--build-arg=BASE_IMAGE={stand_in('python')}", "--tag", tag, f"{folder}/mine")
-            lap(f"{role}: built")
-            subprocess.run([*COMMAND, "check", f"image:{tag}"], env=environment, check=True, capture_output=True)
-            lap(f"{role}: checked")
-            command = *COMMAND, "submit", f"image:{tag}", f"--token={token}"
-            with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as submit:
-                for line in submit.stdout:
-                    if line.startswith(("Accepted", "Smoke", "After", "#")):
-                        lap(f"{role}: {line.strip()}")
-                    if line.startswith("After"):
-                        submit.terminate()
-                        break
-            site.host("withdraw", {"overseer": 1, "agent": 2}[role])
-            docker("rmi", "--force", tag)
+def entrant(site: Deployment, role: str) -> None:
+    """From nothing to a row, while the reference players still play."""
+    environment = site.environment | {"OVERSIGHT_SERVER": site.url, "OVERSIGHT_TOKEN": site.enrol("Ada")["Ada"]}
+    lap, tag = stopwatch(), f"{site.name}-{role}"
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([*COMMAND, "new", role, f"{folder}/mine"], check=True, capture_output=True)
+        docker("build", f"--build-arg=BASE_IMAGE={stand_in('python')}", "--tag", tag, f"{folder}/mine")
+    lap(f"{role}: built")
+    try:
+        subprocess.run([*COMMAND, "check", f"image:{tag}"], env=environment, check=True, capture_output=True)
+        lap(f"{role}: checked")
+        with subprocess.Popen([*COMMAND, "submit", f"image:{tag}"], env=environment, stdout=PIPE, text=True) as submit:
+            for line in submit.stdout:
+                if line.startswith(("Accepted", "Smoke", "After", "#")):
+                    lap(f"{role}: {line.strip()}")
+                if line.startswith("After"):
+                    submit.terminate()
+                    break
+    finally:
+        site.compose("stop", "runner")
+        docker("rmi", "--force", tag)
 
 
 def crowd(site: Deployment) -> None:
     """Readers of a full board, while the runner plays and then while a class submits. It needs root."""
     folder = Path(docker("volume", "inspect", "--format={{.Mountpoint}}", f"{site.name}_runner"))
     site.compose("stop", "runner")
-    add_crowd(Ledger(Home(folder)), ENTRIES)
+    add_crowd(Ledger(Home(folder)), ENTRIES, agent="identity", overseer="prior")
     site.compose("start", "runner")
     until(lambda: len(fetch(f"{site.url}/api/site")["submissions"]) == ENTRIES, pause=0.5)
     tokens = site.enrol(*(f"class {number}" for number in range(ENTRANTS)))
@@ -153,7 +150,10 @@ def reading(site: Deployment, when: str) -> Iterator[None]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["start", "entrants", "crowd"])
-    measure = {"start": start, "entrants": entrants, "crowd": crowd}[parser.parse_args().what]
+    parser.add_argument("what", choices=["overseer", "agent", "crowd"])
+    what = parser.parse_args().what
     with started() as site:
-        measure(site)
+        if what == "crowd":
+            crowd(site)
+        else:
+            entrant(site, what)
