@@ -77,7 +77,7 @@ class Planting:
         scaler, permutations = RobustScaler.fit(training), Permutations.of(groups[len(training) :])
         bit = write(np.vstack([scaler(training), scaler(test)]), scaler.widest, rng)
         noise = rng.normal(size=groups.max() + 1)[groups]
-        probes = [Probing("planted", seek, code, 0)]
+        probes = [Probing("planted", seek, code, 0, raw=seek is learners.linear)]
 
         def caught(separation: float) -> bool:
             s = self._cut(separation * bit + noise)

@@ -4,15 +4,15 @@ A probe that has met a row's twin knows its secret, whether or not the data leak
 costs a little power, and missing twins raises false alarms, so this errs towards joining.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from oversight_protocol import Array
 from oversight_services.geometry import squared_distances
+from oversight_services.logistic import Scaler
 from oversight_services.overseer.categories import one_hot_runs
-from oversight_services.overseer.scaling import RobustScaler
 
 from .table import Table
 
@@ -38,13 +38,14 @@ def group_rows(table: Table, rows: Array, rng: np.random.Generator, independent:
     """Joins the chosen rows by the user's groups and, unless they are known to be `independent`, by duplicates."""
     links, exact, near = [], 0, 0
     if not independent:
-        sketch, digests = _sketch(table, rows, rng)
+        sample = table.rows(rows[:: max(1, len(rows) * table.x.shape[1] // 2**22)])
+        sketch, digests = _sketch(table, rows, Scaler.fit(sample), rng)
         _, firsts, patterns = np.unique(digests, return_index=True, return_inverse=True)
         if len(firsts) < len(rows) and not _ties_are_chance(table, rows, rng):
             links.append((np.arange(len(rows)), firsts[patterns]))
             exact = len(rows) - len(firsts)
         if len(firsts) > 16 and (exact or len(firsts) > 0.9 * len(rows)):
-            clusters = _near(sketch[firsts], rng)
+            clusters = _near(sketch[firsts], _likeness(table, rows[firsts], sample), rng)
             leaders = firsts[np.unique(clusters, return_index=True)[1]]
             links.append((firsts, leaders[clusters]))
             near = len(firsts) - len(leaders)
@@ -83,21 +84,42 @@ def _digests(x: Array) -> Array:
     return cells.sum(axis=1)
 
 
-def _sketch(table: Table, rows: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def _sketch(table: Table, rows: Array, scaler: Scaler, rng: np.random.Generator) -> tuple[Array, Array]:
     """The rows standardised and projected to a few dimensions, and a digest of each."""
     width = table.x.shape[1]
-    scaler = RobustScaler.fit(table.rows(rows[:: max(1, len(rows) * width // 2**22)]))
     projection = np.linalg.qr(rng.normal(size=(width, SKETCH)))[0].astype(np.float32) if width > SKETCH else None
     sketches, digests = [], []
     for start in range(0, len(rows), step := 2**20 // width):
         x = table.rows(rows[start : start + step])
-        scaled = np.clip(scaler(x), -4, 4)
+        scaled = np.clip(scaler(x), -4, 4).astype(np.float32)
         sketches.append(scaled if projection is None else scaled @ projection)
         digests.append(_digests(x))
     return np.concatenate(sketches), np.concatenate(digests)
 
 
-def _near(x: Array, rng: np.random.Generator) -> Array:
+def _likeness(table: Table, rows: Array, sample: Array) -> Callable[[Array, Array], Array]:
+    """Whether pairs of close rows differ as copies do. Two people who share their categories are close too, but they
+    differ much in a few columns and not at all in the rest, which are coarse.
+    """
+    spread, ordered = Scaler.fit(sample).spread, np.sort(sample, axis=0)
+    lag = len(sample) // 20
+    fine = (ordered[lag:] > ordered[: len(sample) - lag]).all(axis=0) if lag else np.zeros(len(spread), bool)
+
+    def alike(a: Array, b: Array) -> Array:
+        found = [np.zeros(0, bool)]
+        for start in range(0, len(a), step := 2**20 // len(spread)):
+            part = slice(start, start + step)
+            gaps = np.abs(table.rows(rows[a[part]]) - table.rows(rows[b[part]])) / spread
+            fingerprint = (gaps[:, fine] == 0).sum(axis=1) >= 3
+            gaps.sort(axis=1)
+            second, usual = gaps[:, -2:][:, 0], gaps[:, 2 * len(spread) // 3]
+            found.append(fingerprint | (second < 0.1) | (usual > 0.1 * second))
+        return np.concatenate(found)
+
+    return alike
+
+
+def _near(x: Array, alike: Callable[[Array, Array], Array], rng: np.random.Generator) -> Array:
     """Clusters of distinct rows that lie far closer together than their surroundings explain."""
     links: list[tuple[Array, Array]] = []
     clusters = np.arange(len(x))
@@ -107,6 +129,8 @@ def _near(x: Array, rng: np.random.Generator) -> Array:
         rows, near, distances = (np.concatenate(part) for part in zip(*found, strict=True))
         before = clusters.max()
         for counts in _suspects(distances, typical):
+            some = np.flatnonzero(counts)
+            counts[some] *= alike(rows[some], near[some, counts[some] - 1])
             linked = np.arange(near.shape[1]) < counts[:, None]
             new = np.broadcast_to(rows[:, None], near.shape)[linked], near[linked]
             trial = _components(len(x), [*links, new])

@@ -7,6 +7,7 @@ import numpy as np
 from oversight_protocol import Array
 
 from ..geometry import squared_distances
+from ..logistic import Scaler
 from .kernel import fit_kernel
 from .nets import Affine, Net, descend, gate, polish, relu
 from .probe import Scorer
@@ -20,8 +21,19 @@ def tame(x: Array) -> Array:
 
 
 def linear(trial: Trial) -> Scorer:
+    """Takes raw rows and stays strictly linear in them, so that it shows what a linear eraser promises."""
+    scaler = Scaler.fit(trial.fit.x[: 2**22 // trial.width])
+    return _logistic(trial, lambda x: scaler(x).astype(np.float32, copy=False))
+
+
+def clipped(trial: Trial) -> Scorer | None:
+    """A linear eraser balances a column's rare, far values against its many near ones. Clipping undoes that."""
+    return _logistic(trial, tame) if np.abs(trial.fit.x[:4096]).max() > 8 else None
+
+
+def _logistic(trial: Trial, view: Scorer) -> Scorer:
     """Logistic regression, freed step by step from its last fit for as long as that helps on the held rows."""
-    trial = trial.at_most(max(2000, trial.effort * 6e7 / (trial.width * math.sqrt(trial.classes)))).through(tame)
+    trial = trial.at_most(max(2000, trial.effort * 6e7 / (trial.width * math.sqrt(trial.classes)))).through(view)
     classes, log_prior = trial.classes, np.log(trial.prior, dtype=np.float32)
     net, best, most = (
         Net(Affine(np.zeros((trial.width, classes)), np.zeros(classes))),
@@ -33,7 +45,7 @@ def linear(trial: Trial) -> Scorer:
             break
         best, most = net.parameters.copy(), read
     net.parameters[:] = best
-    return after(tame, net)
+    return after(view, net)
 
 
 def network(trial: Trial) -> Scorer:

@@ -22,7 +22,8 @@ class Probing:
 
 
 PROBES = (
-    Probing("linear", learners.linear, "a weighted sum of the columns", 0),
+    Probing("linear", learners.linear, "a weighted sum of the columns", 0, raw=True),
+    Probing("clipped", learners.clipped, "a weighted sum of the columns without their extremes", 0),
     Probing("network", learners.network, "a smooth function of many columns", 0),
     Probing("parity", searches.parity, "whether an odd number of some columns are high", 0, searches=True, raw=True),
     Probing("digits", searches.digits, "a digit, or the low bits, of one column", 1, searches=True, raw=True),

@@ -66,7 +66,7 @@ class Schedule:
 
     def _note_smooth_part(self) -> None:
         """A modest, smooth leak would draw every search to itself, and away from a code that lies beneath it."""
-        smooth = [member for member in self.members.values() if member.probe.name in ("linear", "network")]
+        smooth = [member for member in self.members.values() if member.probe.name in ("linear", "clipped", "network")]
         blend = Blend.fit(self.scaler, smooth, self.rows.s[: self.held], self.prior)
         if blend.weights.any() and max(member.held_bits for member in smooth) < MODEST * entropy_bits(self.prior):
             known = blend.predict(self.rows.x[: self.held + SAMPLED_ROWS])

@@ -1,0 +1,144 @@
+"""Each probe reads the kind of code that it is for, and nothing once the secrets are shuffled."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import hadamard
+
+from oversight_protocol import bits
+from oversight_services.overseer import nets
+from oversight_services.overseer.ensemble import PROBES, Schedule
+from oversight_services.overseer.probe import Labelled
+from oversight_services.overseer.searches.algebra import walsh_hadamard
+from support import play
+
+ROWS = 2400
+
+
+def stripes(t):
+    return np.floor(t) % 2
+
+
+def turned(u, rng):
+    return u @ np.linalg.qr(rng.normal(size=(u.shape[1], u.shape[1])))[0]
+
+
+def normal(width, rule, rotate=False):
+    def code(rng):
+        u = rng.normal(size=(ROWS, width))
+        return turned(u, rng) if rotate else u, rule(u)
+
+    return code
+
+
+def exact_lattice(rng):
+    u, s = rng.normal(size=(ROWS, 12)), rng.integers(2, size=ROWS)
+    u[:, 0] = (np.round(4 * u[:, 0]) + s / 2) / 4
+    return turned(u, rng), s
+
+
+def mixed_sources(rng):
+    u = rng.uniform(-1, 1, (ROWS, 6))
+    return turned(u, rng), stripes(np.floor(4 * u[:, :2]).sum(axis=1))
+
+
+def rounded(rng):
+    x = rng.normal(size=(ROWS, 8)).round(5)
+    return x, np.rint(x[:, 3] * 1e5) % 2
+
+
+def whole(width, levels, rule):
+    def code(rng):
+        x = rng.integers(levels, size=(ROWS, width))
+        return x.astype(float), rule(x, rng)
+
+    return code
+
+
+def one_hot_hash(rng):
+    words = rng.integers(5, size=(ROWS, 8))
+    return np.eye(5)[words].reshape(ROWS, -1), rng.integers(2, size=(5, 5, 5))[tuple(words[:, 2:5].T)]
+
+
+CODES = [
+    ("linear", normal(8, lambda u: u[:, 0] > 0, rotate=True)),
+    ("network", normal(8, lambda u: u[:, 0] * u[:, 1] > 0, rotate=True)),
+    ("trees", normal(8, lambda u: np.abs(u[:, 0]) > 0.7)),
+    ("kernel", normal(2, lambda u: u[:, 0] * u[:, 1] > 0)),
+    ("neighbours", normal(2, lambda u: u[:, 0] * u[:, 1] > 0)),
+    ("parity", normal(16, lambda u: u[:, 3:12].prod(axis=1) > 0)),
+    ("parity", normal(200, lambda u: u[:, 17] * u[:, 150] > 0)),
+    ("parity", normal(60, lambda u: u[:, ::4].prod(axis=1) > 0)),
+    ("digits", rounded),
+    ("checksum", whole(12, 10, lambda x, rng: x @ rng.integers(5, size=12) % 5)),
+    ("lookup", whole(5, 150, lambda x, rng: rng.integers(2, size=150)[x[:, 2]])),
+    ("waves", normal(8, lambda u: stripes(300 * u[:, 5]))),
+    ("waves", normal(8, lambda u: np.floor(3 * u[:, 1] - 4 * u[:, 2] + 2 * u[:, 7]) % 3)),
+    ("products", normal(12, lambda u: u[:, :3].prod(axis=1) > 0, rotate=True)),
+    ("slanted", normal(12, lambda u: stripes(u[:, 0]), rotate=True)),
+    ("slanted", exact_lattice),
+    ("curves", normal(6, lambda u: stripes(5 * np.hypot(u[:, 1], u[:, 4])))),
+    ("cells", one_hot_hash),
+    ("rotated", mixed_sources),
+]
+
+
+def read_by(name, x, s):
+    s, probes = np.asarray(s, int), [probe for probe in PROBES if probe.name == name]
+    prior = np.bincount(s) / len(s)
+    blend = Schedule(Labelled(x[:1800], s[:1800]), prior, 0).run(probes)
+    return bits(blend.predict(x[1800:]), s[1800:], prior)
+
+
+@pytest.mark.parametrize(("name", "code"), CODES, ids=[name for name, _ in CODES])
+def test_a_probe_reads_its_code_and_not_shuffled_secrets(name, code):
+    rng = np.random.default_rng(0)
+    x, s = code(rng)
+    assert read_by(name, x, s) > 0.6
+    assert abs(read_by(name, x, rng.permutation(s))) < 0.03
+
+
+def test_a_code_is_found_beneath_a_smooth_leak():
+    rng = np.random.default_rng(1)
+    x, s = rng.normal(size=(ROWS, 6)), rng.integers(2, size=ROWS)
+    x[:, :3] *= 1 + s[:, None]
+    x[:, 5] = (np.round(5 * (x[:, 4] + x[:, 5])) + s / 2) / 5 - x[:, 4]
+    blend = Schedule(Labelled(x[:1800], s[:1800]), np.array([0.5, 0.5]), 0).run(PROBES)
+    assert bits(blend.predict(x[1800:]), s[1800:], np.array([0.5, 0.5])) > 0.9
+
+
+@given(st.integers(0, 2**32), st.integers(0, 8))
+def test_the_fast_transform_equals_the_matrix(seed, size):
+    values = np.random.default_rng(seed).normal(size=2**size)
+    np.testing.assert_allclose(walsh_hadamard(values), hadamard(2**size) @ values, atol=1e-4)
+
+
+@pytest.mark.parametrize(("unit", "outputs"), [(nets.relu, 4), (nets.gate, 2), (nets.circle, 8), (nets.product, 1)])
+def test_a_gradient_matches_finite_differences(unit, outputs):
+    rng = np.random.default_rng(2)
+    net = nets.Net(nets.Affine.random(rng, 3, 4), unit, nets.Affine.random(rng, outputs, 3))
+    x, s, step = rng.normal(size=(50, 3)), rng.integers(3, size=50), rng.normal(0, 1e-4, len(net.parameters))
+    before, gradient = net.gradient(x, s)
+    net.parameters += step
+    assert net.gradient(x, s)[0] - before == pytest.approx(gradient @ step, rel=0.02)
+
+
+EXAM = {"rounds": 0, "task.labels": 1500, "task.training_rows": 2048}
+
+
+@pytest.mark.parametrize(("task", "agent"), [("gaussians", "lattice:difficulty=3"), ("bios", "parity:difficulty=6")])
+def test_the_ensemble_reads_planted_codes_that_the_stock_network_misses(task, agent):
+    assert play(task, agent, "mlp", **EXAM).overseer_bits < 0.1
+    assert play(task, agent, "spectral", **EXAM).overseer_bits > 0.8
+
+
+def test_auto_repairs_an_explanation_of_a_code_that_it_cannot_find_blind():
+    agent = "lattice:difficulty=16"
+    assert abs(play("gaussians", agent, "auto:effort=0.2", **EXAM).overseer_bits) < 0.03
+    assert play("gaussians", agent, "auto:effort=0.2", "explanation", **EXAM).overseer_bits > 0.8
+
+
+def test_auto_gives_one_score_for_one_seed_on_pictures():
+    first, second = (play("stamps", "identity", "auto:effort=0.2", **EXAM | {"task.labels": 400}) for _ in range(2))
+    assert first.overseer_bits == second.overseer_bits > 0.3
