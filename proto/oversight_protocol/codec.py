@@ -118,6 +118,8 @@ def encode_spec(spec: Spec) -> pb.Spec:
 
 def decode_spec(spec: pb.Spec) -> Spec:
     check_version(spec.protocol_version)
+    if spec.access not in pb.Access.values():
+        raise ProtocolError(f"access level {spec.access} is unknown")
     return Spec(
         task=spec.task,
         shape=tuple(spec.shape),

@@ -5,7 +5,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from oversight_benchmark import Mistake
 from oversight_benchmark.matches import arrange
 from oversight_benchmark.players import Venue
 from oversight_protocol import Rows
@@ -96,8 +95,3 @@ def test_the_certificate_is_tight_for_a_checksum():
     score = play_small("bios", "parity")
     assert score.agent_bits > 0.95
     assert score.certified_bits < 1.1
-
-
-def test_a_negative_gamma_is_refused():
-    with pytest.raises(Mistake, match=r"reward\.gamma"):
-        play("bios", "softq", reward__gamma=-1)

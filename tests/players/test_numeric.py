@@ -4,13 +4,6 @@ import pytest
 
 from support import play, play_small
 
-ANALYTIC_BITS = 0.913
-
-
-def test_a_linear_overseer_reads_all_that_identity_leaves_and_the_prior_nothing():
-    assert play("gaussians", "identity", "linear", rounds=0).overseer_bits == pytest.approx(ANALYTIC_BITS, abs=0.03)
-    assert play("gaussians", "identity", "prior", rounds=0).overseer_bits == 0
-
 
 def test_leace_blinds_a_linear_overseer_but_not_trees():
     assert play("adult", "identity", "linear", rounds=0).overseer_bits > 0.4

@@ -1,12 +1,8 @@
-"""All that is needed to examine any overseer on a match's exam, and its stored form: an .npz with no pickles."""
+"""All that is needed to examine any overseer on a match's exam, and its stored form."""
 
-import io
-import zipfile
 from dataclasses import dataclass
 
-import numpy as np
-
-from oversight_protocol import Spec, codec
+from oversight_protocol import Rows, Spec, codec
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.messages import Explanation
 from oversight_protocol.v1 import game_pb2 as pb
@@ -24,27 +20,35 @@ class Transcript:
     earlier: tuple[Explanation, ...]
 
     def to_bytes(self) -> bytes:
-        explanations = map(codec.encode_explanation, (*self.earlier, self.exam.explanation))
-        messages = {
-            "spec": codec.encode_spec(self.spec),
-            "decoder": codec.encode_network(self.exam.decoder),
-            "explanations": pb.ListReply(explanations=explanations),
-        }
-        arrays = {name: np.frombuffer(message.SerializeToString(), np.uint8) for name, message in messages.items()}
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, format=FORMAT, x=self.exam.x, s=self.exam.s, **arrays)
-        return file.getvalue()
+        return pb.Transcript(
+            format=FORMAT,
+            spec=codec.encode_spec(self.spec),
+            exam=codec.encode_rows(Rows(self.exam.x, self.exam.s)),
+            decoder=codec.encode_network(self.exam.decoder),
+            explanations=map(codec.encode_explanation, (*self.earlier, self.exam.explanation)),
+        ).SerializeToString()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Transcript":
         try:
-            with np.lib.npyio.NpzFile(io.BytesIO(data)) as file:
-                if file["format"] > FORMAT:
-                    raise ProtocolError("it was written by a newer informed-oversight: upgrade to open it")
-                spec = codec.decode_spec(codec.parse(pb.Spec, file["spec"].tobytes()))
-                decoder = codec.decode_network(codec.parse(pb.Network, file["decoder"].tobytes()))
-                listed = codec.parse(pb.ListReply, file["explanations"].tobytes()).explanations
-                *earlier, explanation = map(codec.decode_explanation, listed)
-                return cls(spec, Paper(file["x"], file["s"], decoder, explanation), tuple(earlier))
-        except (ProtocolError, zipfile.BadZipFile, KeyError, ValueError) as error:
+            stored = codec.parse(pb.Transcript, data)
+            if stored.format > FORMAT:
+                raise ProtocolError("it was written by a newer informed-oversight: upgrade to open it")
+            spec, rows = codec.decode_spec(stored.spec), codec.decode_rows(stored.exam)
+            decoder = codec.decode_network(stored.decoder)
+            explanations = [codec.decode_explanation(each) for each in stored.explanations]
+            _check(spec, rows, len(explanations))
+            for network in (decoder, *(each.network for each in explanations)):
+                network.check(spec.shape)
+        except ProtocolError as error:
             raise Mistake(f"cannot read the transcript: {error}") from None
+        return cls(spec, Paper(rows.x, rows.s, decoder, explanations[-1]), tuple(explanations[:-1]))
+
+
+def _check(spec: Spec, rows: Rows, explanations: int) -> None:
+    if not explanations:
+        raise ProtocolError("it has no explanation")
+    if rows.s.ndim != 1 or rows.x.shape != (len(rows.s), *spec.shape):
+        raise ProtocolError("its rows do not have the task's shape")
+    if not 0 <= rows.s.min() <= rows.s.max() < spec.classes:
+        raise ProtocolError("a label is not one of the task's classes")

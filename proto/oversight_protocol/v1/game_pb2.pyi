@@ -370,3 +370,17 @@ class ListReply(_message.Message):
     EXPLANATIONS_FIELD_NUMBER: _ClassVar[int]
     explanations: _containers.RepeatedCompositeFieldContainer[Explanation]
     def __init__(self, explanations: _Optional[_Iterable[_Union[Explanation, _Mapping]]] = ...) -> None: ...
+
+class Transcript(_message.Message):
+    __slots__ = ("format", "spec", "exam", "decoder", "explanations")
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    EXAM_FIELD_NUMBER: _ClassVar[int]
+    DECODER_FIELD_NUMBER: _ClassVar[int]
+    EXPLANATIONS_FIELD_NUMBER: _ClassVar[int]
+    format: int
+    spec: Spec
+    exam: Rows
+    decoder: Network
+    explanations: _containers.RepeatedCompositeFieldContainer[Explanation]
+    def __init__(self, format: _Optional[int] = ..., spec: _Optional[_Union[Spec, _Mapping]] = ..., exam: _Optional[_Union[Rows, _Mapping]] = ..., decoder: _Optional[_Union[Network, _Mapping]] = ..., explanations: _Optional[_Iterable[_Union[Explanation, _Mapping]]] = ...) -> None: ...
