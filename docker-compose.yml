@@ -67,6 +67,7 @@ services:
     <<: *service
     command: oversight serve web --host 0.0.0.0 --public /public --runner http://runner:8001
     depends_on: [runner]
+    cpu_shares: 8192 # pages stay quick while matches keep every core busy
     networks: [desk, front]
     ports: ["127.0.0.1:${WEB_PORT:-8000}:8000"]
     volumes: ["public:/public:ro"]

@@ -34,7 +34,7 @@ def misses(report):
 @pytest.mark.parametrize("role", ["agent", "overseer"])
 def test_a_new_player_passes_every_test_on_the_hosted_suite(role, tmp_path):
     new_player(role, tmp_path)
-    report = checked(tmp_path / "player.py", read_suite(find_suite("hosted")))
+    report = checked(tmp_path / "player.py", read_suite(find_suite("v1")))
     assert (report.role, misses(report)) == (role, {})
 
 

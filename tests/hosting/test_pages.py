@@ -2,14 +2,12 @@
 
 import csv
 import io
-import json
-import shutil
+import re
 from xml.etree import ElementTree
 
 import pytest
-from selenium import webdriver
 
-from docker_support import need
+from browser_support import PHONE_WIDTH, chromium, requested
 from hosting.office import SUITE, Office, add_crowd, add_entry, serving, until
 from oversight_benchmark.board.model import Failure
 
@@ -40,8 +38,9 @@ def get(crowded):
 
 
 def test_the_front_page_shows_the_top_and_a_board_has_everyone(get):
-    assert get("/").text.count('<tr class="entrant">') == 3 * 20
-    assert "All 153 entries" in get("/").text
+    teams = re.findall(r">(team \d+)<", get("/").text.split("Agents: share")[0])
+    assert len(set(teams)) == len(teams) == 11  # each at its best, after one other entrant
+    assert "Every entry (153)" in get("/").text
     pages = [get(f"/boards/agent/blind?page={page}").text.count("<tr class=") for page in (1, 2, 99, "x")]
     assert pages == [100, 53, 53, 100]
     assert get("/submissions?entrant=team 7").text.count("team 7</a>") == 5
@@ -101,14 +100,7 @@ def test_samples_of_a_text_task_are_kept_and_never_published(tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    need("chromedriver", "--version")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    for flag in "--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1":
-        options.add_argument(flag)
-    options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": 375, "height": 700}})
-    options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+    with chromium() as browser:
         yield browser
         browser.get("about:blank")
 
@@ -120,19 +112,18 @@ def test_on_a_phone_every_page_fits_keeps_names_as_text_and_loads_nothing_from_e
     with serving(crowded.web()) as url:
         for path in PAGES:
             browser.get(url + path)
-            assert browser.execute_script("return document.documentElement.scrollWidth") <= 375, path
+            assert browser.execute_script("return document.documentElement.scrollWidth") <= PHONE_WIDTH, path
             assert browser.execute_script("return [...document.images].every(image => image.naturalWidth)"), path
             assert browser.title != "hit"
             texts[path] = browser.execute_script("return document.body.innerText")
         browser.get(url)
         scores = "[...document.querySelectorAll('.score')].map(cell => cell.getBoundingClientRect().right)"
-        assert browser.execute_script(f"return Math.max(...{scores})") <= 375
+        assert browser.execute_script(f"return Math.max(...{scores})") <= PHONE_WIDTH
         assert browser.get_log("browser") == []
         browser.get("about:blank")
     assert all(MARKUP in texts[path] for path in PAGES[:4])
     assert f"OVERSIGHT_SERVER={url}" in texts["/enter"]
-    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    asked = {each["params"]["request"]["url"] for each in events if each["method"] == "Network.requestWillBeSent"}
+    asked = requested(browser)
     assert f"{url}/static/live.js" in asked
     assert all(each.startswith((url, "data:")) for each in asked)
 

@@ -39,6 +39,14 @@ class Board(BaseModel):
     entries: list[Entry] = []
 
     @property
+    def best_of_each(self) -> list[Entry]:
+        """On a hosted board: the panel, and each entrant's highest entry."""
+        best: dict[object, Entry] = {}
+        for entry in self.entries:
+            best.setdefault((entry.panel, entry.entrant or entry.name), entry)
+        return list(best.values())
+
+    @property
     def title(self) -> str:
         if self.role == "agent":
             return "Agents: share of the secret hidden"

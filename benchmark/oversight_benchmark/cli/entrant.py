@@ -38,7 +38,7 @@ def new(
 @app.command()
 def check(
     player: Annotated[str, typer.Argument(metavar="PLAYER", help="image:TAG, FILE.py, SAVED.tar or grpc://host:port.")],
-    suite: Annotated[str, typer.Option(metavar="NAME", help="The leaderboard's suite, or its TOML file.")] = "hosted",
+    suite: Annotated[str, typer.Option(metavar="NAME", help="The leaderboard's suite, or its TOML file.")] = "v1",
     no_sandbox: Annotated[bool, typer.Option("--no-sandbox", help="Run FILE.py here, without Docker.")] = False,
     as_json: AsJson = False,
 ) -> None:

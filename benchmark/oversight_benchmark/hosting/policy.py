@@ -14,7 +14,7 @@ from ..sandbox import Sandbox
 
 class Policy(BaseModel, frozen=True, allow_inf_nan=False, alias_generator=lambda name: f"OVERSIGHT_{name.upper()}"):
     title: str = "Leaderboard"
-    suite: str = "hosted"
+    suite: str = "v1"
     closes: AwareDatetime | None = None
     #: An entrant's submissions in any 24 hours. Each published score tells a little about the labels.
     quota: int = Field(5, ge=1)

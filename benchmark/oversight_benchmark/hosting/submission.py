@@ -11,6 +11,7 @@ from oversight_protocol.messages import Role
 from ..errors import Cause
 
 MAX_NAME_CHARACTERS = 60
+JOINERS = dict.fromkeys((0x200C, 0x200D))  # unprintable, but part of Persian words and of emoji
 PART_BYTES = 4 * 2**20
 
 State = Literal["uploading", "queued", "running", "ranked", "failed", "withdrawn"]
@@ -22,7 +23,7 @@ Trouble = Cause | Literal["bad upload", "upload never finished", "a service fail
 
 def tidy_name(text: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", text).split())
-    if not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
+    if not (0 < len(name) <= MAX_NAME_CHARACTERS and name.translate(JOINERS).isprintable()):
         raise ValueError(f"a name is 1 to {MAX_NAME_CHARACTERS} printable characters")
     return name
 

@@ -62,6 +62,6 @@ def leading_profiles(leaderboard: Leaderboard, agent: str | None = None) -> list
 
 
 def _leaders(leaderboard: Leaderboard, role: Role) -> set[str]:
-    entries = next(board for board in leaderboard.boards if board.role == role).entries
+    entries = next(board for board in leaderboard.boards if board.role == role).best_of_each
     entrants = [entry.name for entry in entries if not entry.panel]
     return {entry.name for entry in entries if entry.panel} | set(entrants[:LEADERS])

@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 import sys
@@ -57,4 +58,5 @@ def serve_web(public: Path, runner: str, host: str, port: int, metrics_port: int
     server = http_server(web_app(public, runner, metrics), host, port)
     if metrics_port:
         serve_metrics(metrics.registry, host, metrics_port)
+    gc.freeze()  # or each new board that is parsed has the collector go through every library
     server.run()

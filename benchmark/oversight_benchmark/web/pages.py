@@ -20,7 +20,7 @@ from ..spreadsheet import to_csv
 from .dossiers import dossier
 from .snapshots import Snapshot, Snapshots
 
-FRONT_ROWS, PAGE_ROWS = 20, 100
+FRONT_ROWS, PAGE_ROWS = 12, 100
 MAX_KEPT_ANSWERS = 200
 
 View = Callable[..., str | BaseModel]
