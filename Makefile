@@ -1,9 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Set this to PyTorch's CPU index to install its small build. See the README.
-TORCH_INDEX ?=
 
-.PHONY: run test lint install
+.PHONY: run test lint bench install
 
 run: install
 	$(BIN)/oversight run
@@ -18,10 +16,14 @@ lint: install
 	$(BIN)/lint-imports
 	scripts/stubs.sh --check
 
+bench: install
+	$(BIN)/python measurements/speed/bench.py
+
 install: .venv/installed
 
+# With CPU=1, uv fetches torch's small CPU build from PyTorch's own index.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),$(BIN)/pip install torch --index-url $(TORCH_INDEX))
+	$(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend=cpu torch)
 	$(BIN)/pip install --editable '.[dev]'
 	touch $@
