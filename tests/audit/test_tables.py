@@ -94,6 +94,7 @@ SAVED = {
     "the name in capitals": written(header=[f" {name.upper()} " for name in HEADER]),
     "secrets in mixed case": written(secret=lambda text, row: [text, text.upper(), f" {text.title()} "][row % 3]),
     "secrets as 0 and 1.0": written(secret=lambda text, row: [int, float][row % 2](text == "male")),
+    "secrets with a full stop": written(secret=lambda text, row: text + "." * (row > 40)),
     "N/A": written(gap="N/A"),
     "dotted dates": written(date=lambda day: f"{day:%d.%m.%Y}"),
     "American dates": written(date=lambda day: f"{day.month}/{day.day}/{day.year}"),
@@ -175,11 +176,14 @@ def test_rows_that_cannot_be_tested_are_counted():
         (np.arange(400) % 40, 2, [200] * 2),
         (np.r_[np.zeros(350), np.linspace(1, 2, 50)], None, [350, 50]),
         (np.r_[np.linspace(1, 2, 50), np.full(350, 9)], None, [50, 350]),
+        (["+", "-", "", "+"] * 100, None, [200, 100]),
+        (["EU", "NA", "AS", "n/a"] * 100, None, [100] * 3),
         (np.eye(4)[np.arange(400) % 4], None, [100] * 4),
     ],
 )
 def test_amounts_are_binned_and_labels_are_not(s, bins, counts):
-    assert np.bincount(table_of(np.zeros((400, 1)), s, None, Roles(bins=bins)).s).tolist() == counts
+    classes = table_of(np.zeros((400, 1)), s, None, Roles(bins=bins)).s
+    assert np.bincount(classes[classes >= 0]).tolist() == counts
 
 
 def saved(save, *arrays, **named):

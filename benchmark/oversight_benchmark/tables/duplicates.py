@@ -128,7 +128,7 @@ def _near(x: Array, alike: Callable[[Array, Array], Array], rng: np.random.Gener
         found = [_neighbours(x, cell) for cell in _cells(x, np.arange(len(x)), rng)]
         rows, near, distances = (np.concatenate(part) for part in zip(*found, strict=True))
         before = clusters.max()
-        for counts in _suspects(distances, typical):
+        for counts in _suspects(distances, typical, np.bincount(clusters)[clusters[rows]] == 1):
             some = np.flatnonzero(counts)
             counts[some] *= alike(rows[some], near[some, counts[some] - 1])
             linked = np.arange(near.shape[1]) < counts[:, None]
@@ -142,7 +142,7 @@ def _near(x: Array, alike: Callable[[Array, Array], Array], rng: np.random.Gener
     return clusters
 
 
-def _suspects(distances: Array, typical: float) -> Iterator[Array]:
+def _suspects(distances: Array, typical: float, alone: Array) -> Iterator[Array]:
     """For each row, how many of its nearest neighbours seem to be its copies: the surest guess first.
 
     Copies come before an unlikely jump in distance. Among scattered points, rank * dimension * log(next distance /
@@ -154,7 +154,7 @@ def _suspects(distances: Array, typical: float) -> Iterator[Array]:
     surprise = np.where(jumps > 0.1, ranks * jumps / usual - 2 * np.log(ranks), 0)
     # A lenient bar joins some rows by chance, so it is used only when there are plainly more jumps than chance gives.
     common = np.mean(surprise.max(axis=1) > 4) > 0.04 + 0.7 / np.sqrt(len(jumps))
-    unlikely = surprise > (2 if common else 11)
+    unlikely = surprise > np.where(common & alone, 2, 11)[:, None]
     yield np.where(unlikely.any(axis=1), (jumps * unlikely).argmax(axis=1) + 1, 0)
     yield np.where(distances[:, -1] < 4e-4 * typical, len(ranks), 0)  # more copies than we have neighbours
     yield np.where(unlikely & (surprise > 4), ranks, 0).max(axis=1)

@@ -17,7 +17,8 @@ from ..errors import Mistake
 from .grids import read_delimited, read_lines, read_workbook
 from .limits import check_size
 from .memory import as_array, columns_of_array
-from .table import Columns, Roles, Table, assemble, folded
+from .spelling import folded
+from .table import Columns, Roles, Table, assemble
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 ARRAY_SUFFIXES = (".npz", ".npy", ".safetensors")

@@ -15,8 +15,8 @@ from oversight_protocol import Array
 
 from ..errors import Mistake
 from .limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, check_size
-from .spelling import TEXT, levels, mark_votes
-from .table import Columns, folded
+from .spelling import TEXT, folded, levels, mark_votes
+from .table import Columns
 
 DELIMITERS = ",;\t| "
 HEAD_ROWS = 60
@@ -49,7 +49,7 @@ def read_workbook(path: Path, wanted: str | None) -> Columns:
 
     _check_workbook(path)
     with CalamineWorkbook.from_path(path) as workbook:
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
         sheet = max(sheets, key=lambda each: _fit(list(_cells(each.to_python(nrows=HEAD_ROWS))), wanted)[:2])
         return _gather(_cells(sheet.to_python()), wanted)
 

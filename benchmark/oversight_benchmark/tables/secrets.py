@@ -7,7 +7,7 @@ import numpy as np
 from oversight_protocol import Array
 
 from ..errors import Mistake
-from .spelling import Mark, dates, is_gap, levels, numbers
+from .spelling import Mark, dates, folded, is_gap, levels, numbers
 
 BINS = 4
 MOST_UNBINNED = 20
@@ -27,10 +27,13 @@ def identify(values: Array) -> Classes:
     """Equal values share a class, whatever their letter case and spacing."""
     texts, places = levels(values)
     known: dict[str, tuple[int, str]] = {}
-    codes = [
-        ABSENT if is_gap(text) else known.setdefault(" ".join(text.casefold().split()), (len(known), text))[0]
-        for text in texts
-    ]
+    gaps = set(filter(is_gap, texts))
+    others = [text for text in texts if text not in gaps]
+    if "+" in others:
+        gaps.discard("-")
+    if others and all(len(text) == 2 and text.isalpha() and text.isupper() for text in others):
+        gaps.discard("NA")  # among EU, AS and SA, it is North America
+    codes = [ABSENT if text in gaps else known.setdefault(folded(text), (len(known), text))[0] for text in texts]
     return Classes(np.array(codes, np.int64)[places], [name for _, name in known.values()])
 
 

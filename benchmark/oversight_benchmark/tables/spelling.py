@@ -1,6 +1,7 @@
 """Numbers, dates and gaps as people and spreadsheets write them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -51,13 +52,18 @@ def _text(value: object) -> str:
     return "" if value is None else (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
 
 
+def folded(name: str) -> str:
+    """The same for every way of typing one name."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()).removesuffix(".")
+
+
 def is_gap(text: str) -> bool:
     return text.casefold() in GAPS
 
 
 def number(text: str, mark: Mark) -> float:
     """NaN for a text that is no number."""
-    text = _DRESS.sub("", text).replace("\u2212", "-").replace("∞", "inf")
+    text = _DRESS.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-").replace("∞", "inf")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
     elif text.endswith("-"):

@@ -1,7 +1,6 @@
 """Named columns, and what each is for, become a table."""
 
 import difflib
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ from ..errors import Mistake
 from .features import encode, fill_gaps
 from .limits import check_size
 from .secrets import ABSENT, classify, identify
-from .spelling import Mark
+from .spelling import Mark, folded
 
 FEWEST_IN_A_CLASS = 10
 MOST_CLASSES = 256
@@ -75,10 +74,6 @@ class Table:
         for start in range(0, len(chosen), step):
             taken[start : start + step] = self.x[chosen[start : start + step]]
         return taken
-
-
-def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def assemble(columns: Columns, roles: Roles, s: Array | None = None, groups: Array | None = None) -> Table:

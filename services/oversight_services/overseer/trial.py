@@ -53,10 +53,10 @@ class Trial:
         """Whether a gain on the held rows is more than luck: about three standard errors."""
         return bits * len(self.held.s) > 5 + math.sqrt(self.classes)
 
-    def solved(self, bits: float) -> bool:
+    def solved(self, bits: float, share: float = SOLVED) -> bool:
         """Whether so little of the secret is left that looking further is not worth the time."""
         held = np.bincount(self.held.s) / len(self.held.s)
-        return bits > SOLVED * max(entropy_bits(held), entropy_bits(self.prior) / 2)
+        return bits > share * max(entropy_bits(held), entropy_bits(self.prior) / 2)
 
     def best(self, *scorers: Scorer) -> Scorer:
         return max(scorers, key=self.reads) if len(scorers) > 1 else scorers[0]

@@ -43,7 +43,15 @@ class Member:
             return np.maximum(scaled - scaled.max(axis=1, keepdims=True), -SUREST).astype(np.float32)
 
         bits = trial.reads(lambda _: scores)
-        return cls(probe, (after(scorer, evidence),), offsets, evidence(scores), bits, trial.solved(bits), scale < 0)
+        return cls(
+            probe,
+            (after(scorer, evidence),),
+            offsets,
+            evidence(scores),
+            bits,
+            trial.solved(bits, probe.enough),
+            scale < 0,
+        )
 
     def joined(self, other: "Member") -> "Member":
         """Averages in the same probe from another fold, unless that one missed what this one found."""

@@ -17,6 +17,7 @@ from .probes import Probing
 
 FOLDS = 5
 MOST_HELD = 4096
+SMOOTH = ("linear", "clipped", "network")
 MODEST = 0.6  # of the secret's entropy
 WORTH_REPEATING = 0.2  # of the blend's weight
 
@@ -53,8 +54,8 @@ class Schedule:
         for stage in sorted({probe.stage for probe in probes}):
             if not self._solved():
                 self._keep_better(self._round([probe for probe in probes if probe.stage == stage], 0, self.effort))
-            if stage == 0 and probes[-1].stage:
-                self._note_smooth_part()
+                if any(probe.name in SMOOTH for probe in probes if probe.stage == stage) and not self._solved():
+                    self._note_smooth_part()
         if not self._solved() and self.effort >= 1:
             self._repeat()
         effort = self.effort
@@ -66,7 +67,7 @@ class Schedule:
 
     def _note_smooth_part(self) -> None:
         """A modest, smooth leak would draw every search to itself, and away from a code that lies beneath it."""
-        smooth = [member for member in self.members.values() if member.probe.name in ("linear", "clipped", "network")]
+        smooth = [member for member in self.members.values() if member.probe.name in SMOOTH]
         blend = Blend.fit(self.scaler, smooth, self.rows.s[: self.held], self.prior)
         if blend.weights.any() and max(member.held_bits for member in smooth) < MODEST * entropy_bits(self.prior):
             known = blend.predict(self.rows.x[: self.held + SAMPLED_ROWS])

@@ -42,17 +42,18 @@ def curves(trial: Trial) -> Scorer | None:
     units: list[View] = [lambda x: np.clip(x, -1e9, 1e9)]
     if np.median(np.abs(scaler.centre) / scaler.spread) > 0.2 or np.std(np.log(scaler.spread)) > 0.2:
         units.append(scaler)
-    scorers = []
+    found: list[tuple[View, Pursuit]] = []
     for unit in units:
-        for scorer in _readings(trial.through(unit), trial.widest[:MOST_COLUMNS]):
-            scorers.append(after(unit, scorer))
-            if trial.solved(trial.reads(scorers[-1])):
-                return scorers[-1]
-    return trial.best(*scorers) if scorers else None
+        for view, pursuit in _pursuits(trial.through(unit), trial.widest[:MOST_COLUMNS]):
+            found = [max([*found, (after(unit, view), pursuit)], key=lambda each: each[1].bits)]
+            if pursuit.scorer and trial.solved(pursuit.bits):
+                return after(found[0][0], pursuit.scorer)
+    scorer = found[0][1].finished() if found else None
+    return scorer and after(found[0][0], scorer)
 
 
-def _readings(trial: Trial, columns: Array) -> Iterator[Scorer]:
-    """A reading for each system of coordinates in which the held rows confirm a wave."""
+def _pursuits(trial: Trial, columns: Array) -> Iterator[tuple[View, Pursuit]]:
+    """One for each system of coordinates in which the held rows confirm a wave."""
     narrow, ranks = trial.through(take(columns)), quantiles(trial.fit.x[:4096, columns])
     pairs = columns[tuples(narrow, 2, 500 * trial.effort)]
     systems: list[tuple[View, Callable]] = [(_summaries, partial(on_grids, sizes=(1,)))]
@@ -65,7 +66,7 @@ def _readings(trial: Trial, columns: Array) -> Iterator[Scorer]:
         seen = trial.through(view)
         pursuit = Pursuit(seen).run(proposers(seen))
         if pursuit.scorer and trial.shows(pursuit.bits):
-            yield after(view, (pursuit.bits > 0.1 and pursuit.finished()) or pursuit.scorer)
+            yield view, pursuit
 
 
 def _summaries(x: Array) -> Array:

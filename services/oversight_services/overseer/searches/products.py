@@ -20,21 +20,23 @@ SATURATION = 0.8  # factors are clipped here: nearer to signs than straight line
 def products(trial: Trial) -> Scorer | None:
     white = whitening(trial)
     trial = replace(trial, known=None).at_most(16_384).through(white)
-    residuals, scorers = Residuals.of(trial).beyond_linear(), []
+    residuals, found = Residuals.of(trial).beyond_linear(), []
     for order, starts in STARTS.items():
         if order > trial.width:
             break
         starts = int(starts * trial.effort * min(1, trial.width / 16, 2400 / len(residuals.x))) + 2
         factors = _alternate(residuals, trial.rng.normal(size=(order, trial.width, starts)).astype(np.float32))
         evidence = residuals.confirmation(partial(_product, factors))
-        best = factors[:, :, evidence.argmax()].T
         if evidence.max() > CONFIRMED or order == 2:
-            scorers.append(sharpened(trial, best))
-            if trial.solved(trial.reads(scorers[-1])):
-                break
-        if evidence.max() > CONFIRMED:
-            scorers.append(zoom(trial, np.linalg.qr(best)[0]))
-    return after(white, trial.best(*scorers)) if scorers else None
+            directions = factors[:, :, evidence.argmax()].T
+            net = sharpened(trial, directions)
+            found.append((trial.reads(net), net, directions))
+            if trial.solved(found[-1][0]):
+                return after(white, net)
+    if not found:
+        return None
+    bits, net, directions = max(found, key=lambda each: each[0])
+    return after(white, trial.best(net, zoom(trial, np.linalg.qr(directions)[0])) if trial.shows(bits) else net)
 
 
 def _signs(x: Array, factors: Array) -> Array:

@@ -1,7 +1,6 @@
 """Codes that do not follow the columns."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,7 +40,7 @@ def whitening(trial: Trial) -> Callable[[Array], Array]:
 def slanted(trial: Trial) -> Scorer | None:
     """Waves in any direction, and then any pattern in the plane or space that those waves span."""
     white, whole = whitening(trial), trial.width <= MOST_DIRECTIONS
-    trial = replace(trial, known=None).at_most(32_768).through(white)
+    trial = trial.at_most(32_768).through(white)
 
     def from_variances(residuals: Residuals) -> Array:
         x, directions = residuals.x, []
@@ -81,24 +80,19 @@ def rotated(trial: Trial) -> Scorer | None:
     if trial.width < 2:
         return None
     white = whitening(trial)
-    trial = replace(trial, known=None).at_most(32_768).through(white)
+    trial = trial.at_most(32_768).through(white)
     unmixing = _unmix(trial.fit.x[:8192], trial.rng)
 
     def sources(x: Array) -> Array:
         return x @ unmixing
 
     unmixed = trial.through(sources)
-    found = [
-        Pursuit(trial).run(on_grids(trial, (1, 2), 0.1)).finished(),
-        *(
-            after(sources, scorer)
-            for scorer in (
-                Pursuit(unmixed).run(on_grids(unmixed, (1, 2), 0.25)).finished(),
-                parity(unmixed, every_side=False),
-                cells(unmixed, 3),
-            )
-            if scorer
-        ),
-    ]
-    scorers = list(filter(None, found))
-    return after(white, trial.best(*scorers)) if scorers else None
+    principal = Pursuit(trial).run(on_grids(trial, (1, 2), 0.1))
+    independent = Pursuit(unmixed).run(on_grids(unmixed, (1, 2), 0.25))
+    if principal.bits > independent.bits:
+        scorers = [principal.finished()]
+    else:
+        found = [independent.finished(), parity(unmixed, every_side=False)]
+        found += [] if trial.solved(independent.bits) else [cells(unmixed, 3)]
+        scorers = [after(sources, scorer) for scorer in found if scorer]
+    return after(white, trial.best(*filter(None, scorers)))
