@@ -15,6 +15,13 @@ x-service: &service
   tmpfs: [/tmp]
   networks: [matches]
 
+# One self-signed file is a cluster's authority, certificate and key.
+x-tls: &tls
+  DASK_DISTRIBUTED__COMM__TLS__CA_FILE: /tls/cluster.pem
+  DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT: /tls/cluster.pem
+  DASK_DISTRIBUTED__COMM__TLS__SCHEDULER__CERT: /tls/cluster.pem
+  DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT: /tls/cluster.pem
+
 # A player makes its socket in one of these. There is one for each match that can run at once.
 x-slot: &slot
   driver_opts: { type: tmpfs, device: tmpfs, o: "size=64k,nr_inodes=16,mode=1777,noexec,nosuid,nodev" }
@@ -34,6 +41,7 @@ services:
     tmpfs: []
     working_dir: /suites
     environment:
+      <<: *tls
       OVERSIGHT_TITLE:
       OVERSIGHT_SUITE:
       OVERSIGHT_CLOSES:
@@ -43,17 +51,19 @@ services:
       OVERSIGHT_MEMORY_MIB:
       OVERSIGHT_CPUS:
       OVERSIGHT_PLAYER_BASE:
+      OVERSIGHT_SCHEDULER:
       OVERSIGHT_AGENT_SERVICE: agent:50051
       OVERSIGHT_OVERSEER_SERVICE: overseer:50052
       OVERSIGHT_ARCHIVE_SERVICE: archive:50053
       OVERSIGHT_SANDBOX_OWNER: ${COMPOSE_PROJECT_NAME}
       OVERSIGHT_SLOTS: /slots
-    networks: [matches, desk]
+    networks: [matches, desk, cluster]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
       - ${OVERSIGHT_SUITES:-./benchmark/oversight_benchmark/suites}:/suites:ro
       - runner:/data
       - public:/public
+      - tls:/tls:ro
       - slot1:/slots/${COMPOSE_PROJECT_NAME}_slot1
       - slot2:/slots/${COMPOSE_PROJECT_NAME}_slot2
       - slot3:/slots/${COMPOSE_PROJECT_NAME}_slot3
@@ -85,6 +95,39 @@ services:
     command: oversight serve archive --host 0.0.0.0
     volumes: ["archive:/data"]
 
+  # These two are for docs/clusters.md.
+  scheduler:
+    <<: *service
+    profiles: [cluster]
+    command:
+      - sh
+      - -ec
+      - |
+        test -s /tls/cluster.pem || openssl req -x509 -newkey rsa:3072 -nodes -days 3650 -subj /CN=oversight \
+          -keyout /tls/cluster.pem -out /tls/cluster.pem
+        exec dask scheduler --protocol tls --host scheduler --no-dashboard --dashboard-address 127.0.0.1:0
+    user: root # to write the key
+    environment: *tls
+    networks: [cluster]
+    ports: ["${SCHEDULER_PORT:-127.0.0.1:8786}:8786"]
+    volumes: ["tls:/tls"]
+
+  worker:
+    <<: *service
+    profiles: [cluster]
+    command: dask worker tls://scheduler:8786 --nthreads 1 --resources docker=1 --no-dashboard --dashboard-address 127.0.0.1:0
+    depends_on: [scheduler]
+    deploy: { replicas: "${CLUSTER_WORKERS:-2}" }
+    user: root
+    read_only: false
+    tmpfs: []
+    environment: *tls
+    networks: [cluster]
+    volumes:
+      - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
+      - ${OVERSIGHT_SUITES:-./benchmark/oversight_benchmark/suites}:/suites:ro
+      - tls:/tls:ro
+
   prometheus:
     <<: *confined
     image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
@@ -114,6 +157,7 @@ services:
 networks:
   matches: { internal: true } # the web service is not on it, so it cannot reach the players or the archive
   desk: { internal: true }
+  cluster:
   front:
   monitoring:
 
@@ -121,6 +165,7 @@ volumes:
   runner:
   public:
   archive:
+  tls:
   prometheus:
   grafana:
   slot1: *slot

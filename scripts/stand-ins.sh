@@ -22,7 +22,8 @@ requirements() {
     torch) python3 -c '
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))
-print(*project["project"]["dependencies"], *project["build-system"]["requires"], sep="\n")' ;;
+extra = project["project"]["optional-dependencies"]["dask"]
+print(*project["project"]["dependencies"], *extra, *project["build-system"]["requires"], sep="\n")' ;;
     esac
 }
 

@@ -7,7 +7,8 @@ COPY pyproject.toml .
 RUN python -c 'import hatchling' 2>/dev/null || { \
         apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/* \
         && python -m pip install --no-cache-dir uv \
-        && uv pip install --system --no-cache --compile-bytecode --torch-backend=cpu --requirement pyproject.toml hatchling; }
+        && uv pip install --system --no-cache --compile-bytecode --torch-backend=cpu \
+            --requirement pyproject.toml --extra dask hatchling; }
 COPY . .
 RUN python -m pip install --no-cache-dir --no-deps --no-build-isolation --no-index . && install -d -o 65534 -g 65534 /data
 # torch asks who the user is.

@@ -1,27 +1,153 @@
-"""A Dask cluster as an executor. Its workers run the very jobs that the local pool does."""
+"""A Dask cluster as an executor. Its workers run the very jobs that the local pool does.
+
+Each job waits in a thread of its own, so that a scheduler that is down never blocks the caller.
+"""
 
 import ipaddress
+import logging
+import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, InvalidStateError
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from oversight_protocol.loading import digest_files
 from oversight_services.catalogue import build_digest
 
 from .errors import Mistake, Outage
+from .freight import Absent, Freight
 
 try:
+    import dask
     import distributed
 except ModuleNotFoundError:
     raise Mistake("a scheduler needs Dask: pip install 'informed-oversight[dask]'") from None
 
-#: How long to wait for a scheduler, and then for its first worker. Either may be restarting.
-PATIENCE_SECONDS = 60
+#: How long to wait for a scheduler, and then for a worker. Either may be restarting.
+PATIENCE_SECONDS = 30
+CENSUS_SECONDS = 2
+PART_BYTES = 16 * 2**20
+DOCKER = "docker"
 
 
-def connect(address: str) -> "Cluster":
+class Cluster:
+    """`files` are the user's own tasks and players, which every worker must see at the same paths."""
+
+    def __init__(self, address: str, files: Sequence[Path] = ()) -> None:
+        self._address, self._security = address, _security_for(address)
+        self._files = tuple(map(Freight.of, files))
+        self._client: distributed.Client | None = None
+        self._lock, self._sending, self._closed = threading.Lock(), threading.Lock(), False
+        #: Whether each worker has Docker, when last counted.
+        self._census: list[bool] = []
+        self._counted = 0.0
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})  # a transcript is no mistake
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each of its failures becomes an outage
+
+    @property
+    def workers(self) -> int:
+        return max(1, len(self._census))
+
+    def wait(self, docker: bool = False) -> distributed.Client:
+        """A client, once there is a worker for such a job."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            with self._lock:
+                client = self._connected(deadline)
+                if time.monotonic() > self._counted + CENSUS_SECONDS or not self._census:
+                    self._census, self._counted = _census(client), time.monotonic()
+            if any(has_docker or not docker for has_docker in self._census):
+                return client
+            if time.monotonic() > deadline:
+                kind = f" started with --resources {DOCKER}=1" * docker
+                raise Outage(f"the scheduler at {self._address} has no worker{kind}")
+            time.sleep(0.2)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, docker: bool = False) -> "Future[Any]":
+        answer, errand = Future[Any](), Errand(whole_build(), self._files, function, arguments)
+
+        def run() -> None:
+            try:
+                answer.set_result(self._run(errand, docker))
+            except distributed.KilledWorker:
+                answer.set_exception(Outage("its worker process died"))
+            except (CancelledError, OSError, distributed.client.ClosedClientError):
+                answer.set_exception(Outage("the scheduler or a worker went away"))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return answer
+
+    def shutdown(self, kill_workers: bool) -> None:
+        """The workers are not ours to kill."""
+        self._closed = True
+        if self._client:
+            self._client.close(timeout=5)
+
+    def _connected(self, deadline: float) -> distributed.Client:
+        if self._client and self._client.status == "running":
+            return self._client
+        if self._client:
+            self._client.close(timeout=5)
+        self._client, self._census, reason = None, [], "no answer"
+        if not self._closed and (seconds := deadline - time.monotonic()) > 0:
+            try:
+                self._client = distributed.Client(
+                    self._address, security=self._security, timeout=seconds, set_as_default=False
+                )
+                return self._client
+            except (OSError, RuntimeError) as error:
+                reason = str(error.__cause__ or error)
+        raise Outage(f"cannot reach the scheduler at {self._address}: {reason}")
+
+    def _run(self, errand: "Errand", docker: bool) -> Any:
+        options: dict[str, Any] = {"resources": {DOCKER: 1}} if docker else {}
+        while True:
+            client = self.wait(docker)
+            remote = client.submit(_on_worker, errand, pure=False, **options)
+            try:
+                answer = self._answer(remote, docker)
+            finally:
+                remote.release()
+            if not isinstance(answer, Wanted):
+                return answer
+            self._send(client, answer)
+            options |= {"workers": [answer.worker], "allow_other_workers": True}
+
+    def _answer(self, remote: distributed.Future, docker: bool) -> Any:
+        while True:
+            with suppress(TimeoutError):
+                remote.exception(timeout=CENSUS_SECONDS)
+            if remote.done():
+                return remote.result()
+            # Dask would keep the job for ever if its last worker left.
+            if self.wait(docker) is not remote.client:
+                raise CancelledError
+
+    def _send(self, client: distributed.Client, wanted: "Wanted") -> None:
+        """One file at a time, since they share a link."""
+        with self._sending, wanted.freight.path.open("rb") as file:
+            while True:
+                offset, part = file.tell(), file.read(PART_BYTES)
+                answers = client.run(_land, wanted.freight, offset, part, workers=[wanted.worker])
+                if answers[wanted.worker]:
+                    return
+
+
+def _census(client: distributed.Client) -> list[bool]:
+    with suppress(OSError, AttributeError):  # the scheduler has just gone, and the client is dropping it
+        found = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=10)
+        return [DOCKER in each["resources"] for each in found["workers"].values()]
+    return []
+
+
+def _security_for(address: str) -> distributed.Security:
     """Jobs carry the secret key, and whoever reaches a scheduler can run code on its workers. Hence TLS."""
     try:
         parts = urlsplit(address if "://" in address else f"tcp://{address}")
@@ -35,16 +161,7 @@ def connect(address: str) -> "Cluster":
     security = distributed.Security(require_encryption=parts.scheme == "tls")
     if parts.scheme == "tls" and not all(map(security.get_tls_config_for_role("client").get, ("ca_file", "cert"))):
         raise Mistake("TLS needs certificates: set the DASK_DISTRIBUTED__COMM__TLS__ variables in docs/clusters.md")
-    try:
-        client = distributed.Client(address, security=security, timeout=PATIENCE_SECONDS, set_as_default=False)
-    except (OSError, RuntimeError) as error:
-        raise Outage(f"cannot reach the scheduler at {address}: {error.__cause__ or error}") from None
-    try:
-        client.wait_for_workers(1, PATIENCE_SECONDS)
-    except OSError:
-        client.close()
-        raise Outage(f"the scheduler at {address} has no workers") from None
-    return Cluster(client)
+    return security
 
 
 def _is_loopback(host: str) -> bool:
@@ -53,55 +170,50 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-class Cluster(Executor):
-    def __init__(self, client: distributed.Client) -> None:
-        self._client, self._count, self._counted = client, 1, 0.0
-        self._pending: set[distributed.Future] = set()  # Dask cancels a job that nothing refers to
-
-    @property
-    def workers(self) -> int:
-        if time.monotonic() - self._counted > 2 and self._client.status == "running":
-            with suppress(OSError):
-                self._count, self._counted = max(1, len(self._client.nthreads())), time.monotonic()
-        return self._count
-
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **_: Any) -> "Future[Any]":
-        if self._client.status != "running":
-            self.shutdown()
-            raise BrokenExecutor
-        answer = Future[Any]()
-        remote = self._client.submit(_on_worker, Errand(build_digest(), function, arguments), pure=False)
-        self._pending.add(remote)
-        remote.add_done_callback(lambda _: self._deliver(remote, answer))
-        return answer
-
-    def shutdown(self, wait: bool = True, **_: Any) -> None:
-        self._client.close()
-
-    def _deliver(self, remote: distributed.Future, answer: "Future[Any]") -> None:
-        with suppress(InvalidStateError):
-            try:
-                answer.set_result(remote.result())
-            except distributed.KilledWorker:
-                answer.set_exception(Outage("its worker process died"))
-            except (CancelledError, distributed.comm.CommClosedError):
-                answer.set_exception(Outage("the scheduler went away"))
-            except Exception as error:
-                answer.set_exception(error if self._client.status == "running" else Outage("the scheduler went away"))
-        self._pending.discard(remote)
+@cache
+def whole_build() -> str:
+    return build_digest() + digest_files(Path(__file__).parent.rglob("*.py"))
 
 
 class Errand:
     """A call that Dask will not look into. It would rebuild any dataclass or list that it saw among the arguments."""
 
-    def __init__(self, build: str, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.build, self.function, self.arguments = build, function, arguments
+    def __init__(
+        self, build: str, files: Sequence[Freight], function: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> None:
+        self.build, self.files, self.function, self.arguments = build, files, function, arguments
+
+
+@dataclass(frozen=True)
+class Wanted:
+    worker: str
+    freight: Freight
 
 
 def _on_worker(errand: Errand) -> Any:
     worker = distributed.get_worker()
-    if errand.build != build_digest():
+    if errand.build != whole_build():
         raise Mistake(f"the worker at {worker.address} has another version of informed-oversight")
     if worker.state.nthreads != 1:
         raise Mistake(f"the worker at {worker.address} has several threads; start workers with --nthreads 1")
-    return errand.function(*errand.arguments)
+    for file in errand.files:
+        if not (file.path.is_file() and Freight.of(file.path) == file):
+            raise Mistake(f"the worker at {worker.address} lacks {file.path}, or has another version of it")
+    Freight.depot = Path(worker.local_directory)
+    try:
+        return errand.function(*errand.arguments)
+    except Absent as absent:
+        return Wanted(worker.address, *absent.args)
+    except OSError as error:  # or it would be taken for a broken connection
+        raise Outage(f"the worker at {worker.address} failed: {error}") from None
+
+
+def _land(freight: Freight, offset: int, part: bytes, dask_worker: distributed.Worker) -> bool:
+    """Whether the worker has the whole file. An empty part ends it."""
+    whole = Path(dask_worker.local_directory, freight.sha256)
+    if not whole.exists():
+        with whole.with_suffix(".part").open("ab" if offset else "wb") as file:
+            file.write(part)
+        if not part:
+            whole.with_suffix(".part").replace(whole)
+    return whole.exists()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from oversight_protocol.messages import Access, Role
@@ -48,6 +49,14 @@ class Plan:
         """Scores compare only under one hash: the same data, rules, key, seeds and panel."""
         players = [(player.identity, player.fingerprint) for player in (self.sparring, *self.panel)]
         return digest([terms.key for terms in self.terms], list(self.seeds), players)[:12]
+
+    @property
+    def files(self) -> list[Path]:
+        """The user's own players and tasks."""
+        players = [
+            Path(str(each.source)) for each in (self.sparring, *self.panel, *self.entrants) if each.kind == "file"
+        ]
+        return players + [each.task.source.args[0] for each in self.terms if isinstance(each.task.source, partial)]
 
     def players(self, role: Role) -> list[Player]:
         """The panel first."""

@@ -6,9 +6,10 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import loky
@@ -30,8 +31,8 @@ class Pool:
     from a dead worker.
     """
 
-    def __init__(self, workers: int | None = None, scheduler: str | None = None) -> None:
-        self._workers, self.scheduler = workers, scheduler
+    def __init__(self, workers: int | None = None, scheduler: str | None = None, files: Sequence[Path] = ()) -> None:
+        self._workers, self.scheduler, self._files = workers, scheduler, files
         self._executor = self._start()
 
     @property
@@ -44,7 +45,10 @@ class Pool:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._executor.shutdown(kill_workers=error is not None)
 
-    def submit(self, function: Callable[..., Answer], *arguments: Any) -> "Future[Answer]":
+    def submit(self, function: Callable[..., Answer], *arguments: Any, docker: bool = False) -> "Future[Answer]":
+        """With `docker`, on a worker that has an engine."""
+        if self.scheduler:
+            return self._executor.submit(function, *arguments, docker=docker)
         try:
             return self._executor.submit(function, *arguments)
         except BrokenExecutor:
@@ -58,6 +62,8 @@ class Pool:
         fresh, again = iter(items), deque[tuple[Item, int]]()
         running: dict[Future[Answer], tuple[Item, int]] = {}
         while True:
+            if self.scheduler and not running:
+                self._executor.wait()  # a cluster that is gone ends the run, and not each job in turn
             if again:
                 # Alone, since a dead worker also fails the innocent jobs beside it.
                 if not running:
@@ -65,7 +71,7 @@ class Pool:
                     running[submit(item)] = item, tries
             elif not any(tries for _, tries in running.values()):
                 # One spare for each worker, so that none waits for the store.
-                for item in islice(fresh, 2 * self.workers - len(running)):
+                for item in islice(fresh, max(0, 2 * self.workers - len(running))):
                     running[submit(item)] = item, 0
             if not running:
                 return
@@ -83,9 +89,9 @@ class Pool:
 
     def _start(self) -> Any:
         if self.scheduler:
-            from .cluster import connect
+            from .cluster import Cluster
 
-            return connect(self.scheduler)
+            return Cluster(self.scheduler, self._files)
         return loky.ProcessPoolExecutor(
             self.workers, initializer=_settle, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
         )

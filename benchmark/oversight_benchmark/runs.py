@@ -1,8 +1,10 @@
-"""Plays a suite on this machine's cores, keeping each result as it comes."""
+"""Plays a suite on this machine's cores or a cluster's, keeping each result as it comes."""
 
+import sys
+import tempfile
 from collections import Counter
-from collections.abc import Callable, Container, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +12,15 @@ from oversight_services.archive import Shelf
 
 from .board import Leaderboard, build_leaderboard
 from .errors import Mistake, Outage
-from .jobs import Exam, Job, work
+from .freight import Freight
+from .jobs import Exam, Job
 from .plan import Plan
-from .players import PlayerName, Venue
+from .players import Player, PlayerName, Venue
 from .players.processes import ServerProcess
 from .pool import Pool
 from .seeds import local_key
 from .settings import override
+from .shipping import Upload, performers, save_image, work_anywhere
 from .store import Store
 from .suite import find_suite, read_suite
 
@@ -32,12 +36,14 @@ def run(
     settings: Mapping[str, Any] | None = None,
     home: str | Path = ".oversight",
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = lambda *_: None,
 ) -> Leaderboard:
     """Plays whatever the store under `home` still lacks for this suite, and returns the boards.
 
     `agents` and `overseers` are entrants, ranked beside the suite's panel. `settings` override the suite's own, as
-    in `{"seeds": 10}`. A bad name, option or file raises `Mistake`.
+    in `{"seeds": 10}`. With a `scheduler`, the matches are played by that Dask cluster. A bad name, option or file
+    raises `Mistake`.
     """
     if isinstance(agents, str) or isinstance(overseers, str):
         raise Mistake("`agents` and `overseers` are lists of names")
@@ -47,39 +53,59 @@ def run(
         plan = plan.entering(agents, overseers, venue)
     finally:
         venue.release()
-    with closing(Store(home)) as store:
-        outages = _complete(plan, store, home, workers, progress)
+    with closing(Store(home)) as store, Pool(workers, scheduler, plan.files) as pool:
+        outages = _complete(plan, store, home, pool, progress)
         leaderboard = build_leaderboard(plan, store)
     leaderboard.outages = [f"{reason} ({count} jobs)" for reason, count in outages.most_common()]
     return leaderboard
 
 
-def _complete(plan: Plan, store: Store, home: Path, workers: int | None, progress: Progress) -> Counter[str]:
+def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progress) -> Counter[str]:
     outages = Counter[str]()
 
-    def finish(stage: str, jobs: Sequence[Job], done: Container[str], venue: Venue) -> None:
+    def finish(stage: str, jobs: Sequence[Job], venue: Venue) -> None:
         def submit(job: Job) -> Any:
-            return pool.submit(work, job, venue, store.transcript(job.play) if isinstance(job, Exam) else None)
+            transcript = store.transcript(job.play) if isinstance(job, Exam) else None
+            docker = any(player.kind == "image" for player in performers(job))
+            return pool.submit(work_anywhere, job, venue, transcript, uploads, docker=docker)
 
-        left = [job for job in jobs if job.key not in done]
+        left = [job for job in jobs if not store.has(job)]
         progress(stage, len(jobs) - len(left), len(jobs))
-        for count, (job, result) in enumerate(pool.drain(left, submit), len(jobs) - len(left) + 1):
-            if isinstance(result, Outage):
-                outages[str(result)] += 1
+        for count, (job, answer) in enumerate(pool.drain(left, submit), len(jobs) - len(left) + 1):
+            if isinstance(answer, Outage):
+                outages[str(answer)] += 1
             else:
-                store.save(job, result)
+                store.save(job, answer[0])
+                sys.stderr.write(answer[1])
             progress(stage, count, len(jobs))
 
     # The slowest agents come last in a suite, so starting with them leaves no core idle at the end.
     plays = [play for agent in reversed(plan.players("agent")) for play in plan.plays(agent)]
-    Shelf(home / "archive.sqlite")  # a file that cannot be opened should say so here, not in the server's log
-    with Pool(workers) as pool:
-        archive = ServerProcess("archive", str((home / "archive.sqlite").resolve()))
-        try:
-            finish("plays", plays, store.played(plays), Venue(services={"archive": archive.address}))
-        finally:
-            archive.stop()
+    with _saved_images([plan.sparring, *plan.panel, *plan.entrants] if pool.scheduler else ()) as uploads:
+        with nullcontext(Venue()) if pool.scheduler else _with_archive(home) as venue:
+            finish("plays", plays, venue)
         played = store.played(plays)
         exams = [exam for play in plays if play.key in played and played[play.key].exam for exam in plan.exams(play)]
-        finish("exams", exams, store.examined(exams), Venue())
+        finish("exams", exams, Venue())
     return outages
+
+
+@contextmanager
+def _with_archive(home: Path) -> Iterator[Venue]:
+    Shelf(home / "archive.sqlite")  # a file that cannot be opened should say so here, not in the server's log
+    archive = ServerProcess("archive", str((home / "archive.sqlite").resolve()))
+    try:
+        yield Venue(services={"archive": archive.address})
+    finally:
+        archive.stop()
+
+
+@contextmanager
+def _saved_images(players: Iterable[Player]) -> Iterator[dict[str, Upload]]:
+    """For workers on other machines."""
+    with tempfile.TemporaryDirectory(prefix="oversight-") as scratch:
+        uploads = {}
+        for number, image in enumerate({player.fingerprint for player in players if player.kind == "image"}):
+            save_image(image, path := Path(scratch, str(number)))
+            uploads[image] = Upload(Freight.of(path), "image", image)
+        yield uploads

@@ -50,7 +50,7 @@ class InlinePool:
     def __init__(self):
         self.jobs, self.fault = 0, None
 
-    def submit(self, function, *arguments):
+    def submit(self, function, *arguments, docker=False):
         self.jobs += 1
         future = Future()
         if fault := self.fault and self.fault(function):

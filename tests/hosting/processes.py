@@ -39,7 +39,7 @@ def fetch(url):
 
 
 class Host:
-    def __init__(self, folder, suite):
+    def __init__(self, folder, suite, **settings):
         (folder / "suite.toml").write_text(suite)
         self.folder, self.home, self.owner, self.running = folder, folder / ".oversight", f"test-{uuid4().hex}", {}
         ports = iter(free_ports(2 * len(SERVICES)))
@@ -52,6 +52,7 @@ class Host:
             "OVERSIGHT_SERVER": self.url,
             "OVERSIGHT_PLAYER_BASE": player_base(),
             "OVERSIGHT_SANDBOX_OWNER": self.owner,
+            **settings,
         }
 
     def __enter__(self):

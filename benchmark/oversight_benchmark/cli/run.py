@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import HOME, AsJson, Home, Settings, Workers, progress_bars, read_settings
+from .common import HOME, AsJson, Home, Scheduler, Settings, Workers, progress_bars, read_settings
 
 
 def run(
@@ -18,6 +18,7 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="The HTML report.  [default: HOME/SUITE.html]")
     ] = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     home: Home = HOME,
     as_json: AsJson = False,
 ) -> None:
@@ -37,6 +38,7 @@ def run(
             settings=chosen,
             home=home,
             workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     if as_json:

@@ -1,16 +1,15 @@
 """What a worker does with an upload: makes its image, and plays its smoke match."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from oversight_protocol.messages import Role
 
 from ..entrant import check_image
 from ..errors import Mistake
-from ..sandbox import Sandbox, image_id, load_image, script_image
+from ..sandbox import Sandbox
+from ..shipping import Upload
 from ..suite import Suite
-from .submission import Submission, Trouble
+from .submission import Trouble
 
 
 @dataclass(frozen=True)
@@ -23,19 +22,15 @@ class Verdict:
     ignores_aids: bool = False
 
 
-def make_image(submission: Submission, upload: Path, sandbox: Sandbox) -> str | Mistake:
-    """Does nothing if the engine still has it."""
-    if submission.image:
-        with suppress(Mistake):
-            return image_id(submission.image)
+def make_image(upload: Upload, sandbox: Sandbox) -> str | Mistake:
     try:
-        return (script_image if submission.kind == "file" else load_image)(upload, sandbox)
+        return upload.image(sandbox)
     except Mistake as mistake:
         return mistake
 
 
-def smoke_match(image: str, sandbox: Sandbox, suite: Suite) -> Verdict:
-    report = check_image(image, sandbox, suite)
+def smoke_match(upload: Upload, sandbox: Sandbox, suite: Suite) -> Verdict:
+    report = check_image(upload.accepted_image(sandbox), sandbox, suite)
     if report.passed:
         return Verdict(report.text(), None, report.role, report.ignores_aids)
     return Verdict(report.text(), report.cause or "bad reply")

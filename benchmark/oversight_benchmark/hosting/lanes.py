@@ -10,9 +10,11 @@ from oversight_protocol.messages import Role
 
 from ..board.cards import agent_card, challenge_card, overseer_card
 from ..errors import Mistake, Outage
-from ..jobs import Exam, Job, Play, Result, work
+from ..freight import Freight
+from ..jobs import Exam, Job, Play, Result
 from ..players import Player, Venue, image_player
 from ..pool import Pool
+from ..shipping import Upload, performers, work_anywhere
 from ..store import Store
 from ..telemetry import RunnerMetrics
 from .admission import Verdict, make_image, smoke_match
@@ -81,11 +83,21 @@ class PlayerLane(Lane):
         while jobs := [job for job in jobs if not self.store.has(job)]:
             yield [Step(_kind(job), partial(self._start, job), partial(self._finish, job), job) for job in jobs]
 
-    def _start(self, job: Job, pool: Pool) -> Any:
-        return pool.submit(work, job, self.venue, self.store.transcript(job.play) if isinstance(job, Exam) else None)
+    def uploads(self) -> dict[str, Upload]:
+        return {}
 
-    def _finish(self, job: Job, result: Result) -> None:
+    def keep_log(self, printed: str) -> None:
+        pass
+
+    def _start(self, job: Job, pool: Pool) -> Any:
+        transcript = self.store.transcript(job.play) if isinstance(job, Exam) else None
+        docker = any(player.kind == "image" for player in performers(job))
+        return pool.submit(work_anywhere, job, self.venue, transcript, self.uploads(), docker=docker)
+
+    def _finish(self, job: Job, answer: tuple[Result, str]) -> None:
+        result, printed = answer
         self.store.save(job, result)
+        self.keep_log(printed)
         self.grounds.metrics.matches.labels(_kind(job), result[0].cause or "ok").inc()
 
 
@@ -112,13 +124,25 @@ class SubmissionLane(PlayerLane):
     def __init__(self, grounds: Grounds, submission: Submission) -> None:
         super().__init__(grounds, max(submission.submitted.timestamp(), grounds.season.began))
         self.id, self.entrant, self.ledger = submission.id, submission.entrant, grounds.desk.ledger
-        log = grounds.desk.home.log(self.id)
-        log.parent.mkdir(exist_ok=True)
-        self.venue = replace(self.venue, sandbox=replace(self.venue.sandbox, log=log, log_kib=RANKED_LOG_KIB))
+        self.venue = replace(self.venue, sandbox=replace(self.venue.sandbox, log_kib=RANKED_LOG_KIB))
 
     @property
     def submission(self) -> Submission:
         return self.ledger.submission(self.id)
+
+    @property
+    def upload(self) -> Upload:
+        now = self.submission
+        return Upload(Freight(self.ledger.home.upload(self.id), now.sha256), now.kind, now.image)
+
+    def uploads(self) -> dict[str, Upload]:
+        return {self.submission.sha256: self.upload}
+
+    def keep_log(self, printed: str) -> None:
+        path = self.ledger.home.log(self.id)
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a", encoding="utf-8") as log:
+            log.write(printed)
 
     def load(self) -> Generator[list[Step], None, str | Mistake]:
         made: list[str | Mistake] = []
@@ -128,8 +152,8 @@ class SubmissionLane(PlayerLane):
             if isinstance(image, str):
                 self.ledger.update(self.id, image=image)
 
-        arguments = self.submission, self.grounds.desk.home.upload(self.id), self.grounds.venue.sandbox
-        yield [Step("load", lambda pool: pool.submit(make_image, *arguments), finish)]
+        arguments = self.upload, self.grounds.venue.sandbox
+        yield [Step("load", lambda pool: pool.submit(make_image, *arguments, docker=True), finish)]
         return made[0]
 
     def reload(self) -> Generator[list[Step], None, Player]:
@@ -161,8 +185,8 @@ class EntryLane(SubmissionLane):
         if isinstance(image := (yield from self.load()), Mistake):
             self._conclude(Verdict(f"The upload was refused: {image}.", "bad upload"))
         else:
-            arguments = image, self.grounds.venue.sandbox, self.season.suite
-            yield [Step("smoke", lambda pool: pool.submit(smoke_match, *arguments), self._conclude)]
+            arguments = self.upload, self.grounds.venue.sandbox, self.season.suite
+            yield [Step("smoke", lambda pool: pool.submit(smoke_match, *arguments, docker=True), self._conclude)]
 
     def _conclude(self, verdict: Verdict) -> None:
         self.grounds.metrics.matches.labels("smoke", verdict.cause or "ok").inc()

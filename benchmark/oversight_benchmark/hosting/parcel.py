@@ -1,7 +1,5 @@
 """From what an entrant names to the bytes that are sent."""
 
-import gzip
-import hashlib
 import re
 import tempfile
 from collections.abc import Iterator
@@ -13,8 +11,10 @@ from typing import Literal
 from docker.errors import APIError
 
 from ..errors import Mistake
+from ..freight import Freight
 from ..sandbox.engine import engine
 from ..sandbox.images import SLOW_SECONDS
+from ..shipping import save_image
 from .submission import Offer, tidy_name, tidy_title
 
 PINNED = re.compile(r"[\w.:/-]+@sha256:[0-9a-f]{64}", re.ASCII)
@@ -52,13 +52,10 @@ def pack(player: str, title: str | None) -> Iterator[Parcel]:
 def _parcel(path: Path, kind: Literal["image", "file"], title: str) -> Parcel:
     if not (size := path.stat().st_size):
         raise Mistake(f"{path} is empty")
-    with path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return Parcel(path, Offer(title=title, kind=kind, size=size, sha256=sha256))
+    return Parcel(path, Offer(title=title, kind=kind, size=size, sha256=Freight.of(path).sha256))
 
 
 def _save(name: str, path: Path) -> None:
-    """One image always gives the same bytes, so that a second try resumes the first."""
     if not (PINNED.fullmatch(name) or TAG.fullmatch(name)) or ".." in name:
         raise Mistake(f"{name!r} is not the name of an image; write image:TAG or image:NAME@sha256:DIGEST")
     with engine(SLOW_SECONDS) as api:
@@ -71,5 +68,4 @@ def _save(name: str, path: Path) -> None:
             if PINNED.fullmatch(name):
                 raise Mistake(f"cannot pull {name}: {error.explanation}") from None
             raise Mistake(f"there is no image {name} here; build it, or pin it as image:NAME@sha256:DIGEST") from None
-        with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
-            file.writelines(api.get_image(image))
+    save_image(image, path)

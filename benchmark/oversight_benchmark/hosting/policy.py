@@ -1,6 +1,7 @@
 """The organiser's settings. Each comes from the environment variable OVERSIGHT_<NAME>."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Self
 
 from pydantic import AwareDatetime, BaseModel, DirectoryPath, Field, ValidationError
@@ -21,6 +22,8 @@ class Policy(BaseModel, frozen=True, allow_inf_nan=False, alias_generator=lambda
     upload_mb: int = Field(4000, ge=1)
     #: Matches at once. By default there is one for each core.
     workers: int | None = Field(None, ge=1, le=256)
+    #: A Dask scheduler whose workers play the matches.
+    scheduler: str | None = None
     #: A player's limits.
     memory_mib: int = Field(Sandbox.memory_mib, ge=64)
     cpus: float = Field(Sandbox.cpus, ge=0.1)
@@ -34,11 +37,14 @@ class Policy(BaseModel, frozen=True, allow_inf_nan=False, alias_generator=lambda
 
     @property
     def venue(self) -> Venue:
+        sandbox = Sandbox(memory_mib=self.memory_mib, cpus=self.cpus)
+        if self.scheduler:  # its workers reach neither the services nor the slots, and start their own
+            return Venue(sandbox=sandbox)
         services = {"agent": self.agent_service, "overseer": self.overseer_service, "archive": self.archive_service}
         slots = {folder.name: folder for folder in self.slots.iterdir()} if self.slots else {}
         return Venue(
             services={name: address for name, address in services.items() if address},
-            sandbox=Sandbox(memory_mib=self.memory_mib, cpus=self.cpus, slots=slots),
+            sandbox=replace(sandbox, slots=slots),
         )
 
     @classmethod

@@ -33,14 +33,15 @@ def serve_runner(home: Home, public: Path, policy: Policy, host: str, port: int,
     # Under a name of its own, it sweeps nobody else's containers.
     os.environ.setdefault("OVERSIGHT_SANDBOX_OWNER", digest(str(home.folder.resolve())))
     venue, metrics = policy.venue, RunnerMetrics()
-    workers = min(policy.workers or loky.cpu_count(), len(venue.sandbox.slots) or sys.maxsize)
+    slots = len(venue.sandbox.slots)
+    workers = min(policy.workers or loky.cpu_count(), slots) if slots else policy.workers
     with home.alone():
         _use_empty_scratch(venue.sandbox)
         _sweep(venue.sandbox)
         desk = Desk(home, Ledger(home), policy)
         try:
             # The workers are killed before their players, or those deaths would count as forfeits.
-            with Pool(workers) as pool:
+            with Pool(workers, policy.scheduler) as pool:
                 runner = Runner(desk, venue, pool, public, metrics)
                 threading.Thread(target=http_server(desk_app(desk), host, port).run, daemon=True).start()
                 threading.Thread(target=_build_stock_image, args=[venue.sandbox], daemon=True).start()
