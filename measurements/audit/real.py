@@ -17,6 +17,7 @@ from oversight_benchmark.audits.splitting import Split
 from oversight_benchmark.tables import Roles, group_rows, table_of
 from oversight_benchmark.tasks.adult import read_adult
 from oversight_services.agent.censors import fit_leace
+from oversight_services.logistic import Scaler
 
 AUDITED = 6000
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -72,8 +73,9 @@ def fit_inlp(x, s, rounds=30):
 
 
 def erased(data, fit):
-    """The eraser never sees the audited rows."""
+    """The eraser never sees the audited rows. Columns are standardised first, or it would overlook the tiny ones."""
     x, s = data()
+    x = Scaler.fit(x)(x)
     audited, fitted = np.split(np.random.default_rng(0).permutation(len(s))[: 3 * AUDITED], [AUDITED])
     return fit(x[fitted], s[fitted])(x[audited]), s[audited]
 

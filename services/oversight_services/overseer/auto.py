@@ -59,11 +59,11 @@ class Auto(Ensemble):
             return after(shaped, trial.best(*repairs)) if repairs else None
 
         def convolve(trial: Trial) -> Scorer:
-            return self._joined(Cnn(width=12, steps=math.ceil(300 * trial.effort)), trial).fit(trial.fit, trial.held)
+            return self._joined(Cnn(width=12, steps=math.ceil(200 * trial.effort)), trial).fit(trial.fit, trial.held)
 
         probes = [Probing("repair", repair, "what the explanations read", 0, raw=True, enough=0.85), *PROBES]
         if len(self.spec.shape) == 3:
-            probes.append(Probing("cnn", convolve, "shapes in a picture", 1, enough=0.85))
+            probes.append(Probing("cnn", convolve, "shapes in a picture", 1, bagged=False, enough=0.85))
         return self.blended(probes, self.remember(batch), batch.scored_x, batch.round)
 
     def _joined(self, helper: Helper, trial: Trial) -> Helper:

@@ -9,15 +9,10 @@ from oversight_protocol import Array
 from ..geometry import squared_distances
 from ..logistic import Scaler
 from .kernel import fit_kernel
-from .nets import Affine, Net, descend, gate, polish, relu
+from .nets import Affine, Net, descend, gate, polish, relu, tame
 from .probe import Scorer
 from .trees import fit_trees
 from .trial import Trial, after
-
-
-def tame(x: Array) -> Array:
-    """Pulls in the tails, so that a few far rows do not decide a fit."""
-    return np.clip(x, -6, 6)
 
 
 def linear(trial: Trial) -> Scorer:
@@ -33,7 +28,7 @@ def clipped(trial: Trial) -> Scorer | None:
 
 def _logistic(trial: Trial, view: Scorer) -> Scorer:
     """Logistic regression, freed step by step from its last fit for as long as that helps on the held rows."""
-    trial = trial.at_most(max(2000, trial.effort * 6e7 / (trial.width * math.sqrt(trial.classes)))).through(view)
+    trial = trial.at_most(max(2000, trial.effort * 5e7 / (trial.width * math.sqrt(trial.classes)))).through(view)
     classes, log_prior = trial.classes, np.log(trial.prior, dtype=np.float32)
     net, best, most = (
         Net(Affine(np.zeros((trial.width, classes)), np.zeros(classes))),
@@ -57,7 +52,7 @@ def network(trial: Trial) -> Scorer:
     )
     steps = trial.effort * min(max(1500, rows / 8), 1.5e9 / net.parameters.size)
     rate = 0.01 * min(1, (32 / inputs) ** 0.5)
-    return after(tame, descend(net, trial.through(tame), steps, rate, decay=min(0.5, 1000 / rows), noise=0.1))
+    return after(tame, descend(net, trial, steps, rate, decay=min(0.5, 1000 / rows), noise=0.1, view=tame))
 
 
 def trees(trial: Trial) -> Scorer:

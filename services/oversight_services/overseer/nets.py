@@ -8,7 +8,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from .probe import Labelled
+from .probe import Labelled, Scorer
 from .trial import Trial
 
 #: Gives a layer's output, and the function that carries a gradient back through it.
@@ -114,9 +114,23 @@ def polish(net: Net, rows: Labelled, offsets: Array | float, steps: int = 60, ri
     return net
 
 
-def descend(net: Net, trial: Trial, steps: float, rate: float, *, decay: float = 0.0, noise: float = 0.0) -> Net:
+def tame(x: Array) -> Array:
+    """Pulls in the tails of standard columns, so that a few far rows do not decide a fit."""
+    return np.clip(x, -6, 6)
+
+
+def descend(
+    net: Net,
+    trial: Trial,
+    steps: float,
+    rate: float,
+    *,
+    decay: float = 0.0,
+    noise: float = 0.0,
+    view: Scorer = np.asarray,
+) -> Net:
     """AdamW. Keeps the running average of the parameters that is best on the held rows, and stops once that stalls."""
-    (x, s), held, rng = (trial.fit.x, trial.fit.s), trial.held, trial.rng
+    (x, s), held, rng = (trial.fit.x, trial.fit.s), Labelled(view(trial.held.x), trial.held.s), trial.rng
     batch, log_prior = (128 if len(s) < 8192 else 256), np.log(trial.prior).astype(np.float32)
     check_every = int(np.clip(len(s) / batch / 2, 25, 100))
     now, rates = net.parameters, rate * net.paces
@@ -126,7 +140,7 @@ def descend(net: Net, trial: Trial, steps: float, rate: float, *, decay: float =
     best_loss, best_step = math.inf, 0
     for step in range(1, max(int(steps), check_every) + 1):
         rows, start = rng.integers(len(s), size=batch), rng.integers(3 * batch)
-        gradient = net.gradient(x[rows] + jitter[start : start + batch], s[rows], log_prior)[1]
+        gradient = net.gradient(view(x[rows]) + jitter[start : start + batch], s[rows], log_prior)[1]
         mean += 0.1 * (gradient - mean)
         square += 0.01 * (gradient * gradient + 1e-16 - square)
         now *= shrink

@@ -13,7 +13,7 @@ from ..scaling import RobustScaler
 from ..trial import Trial, after
 from .probes import Probing
 
-ENTRY_NATS = 4.0  # on all held rows together: a probe gets weight from two standard errors on
+ENTRY_NATS = 6.0  # on all held rows together: a probe gets weight from about 2.5 standard errors on
 SUREST = 12.0
 CHUNK = 4096
 

@@ -15,8 +15,9 @@ class Probing:
     finds: str
     #: A later stage is skipped once the earlier ones have read nearly all of the secret.
     stage: int
-    #: A search gains from more steps, and a learner from more folds.
     searches: bool = False
+    #: If it is no search and shows signal, it is fitted again on other folds.
+    bagged: bool = True
     #: It gets the values as they came, not standardised.
     raw: bool = False
     #: The share of the secret that it must read for the later stages to be skipped.

@@ -78,7 +78,7 @@ class Schedule:
         useful = [
             member.probe
             for member, weight in zip(blend.members, blend.weights, strict=True)
-            if weight > WORTH_REPEATING * blend.weights.sum() and not member.probe.searches
+            if weight > WORTH_REPEATING * blend.weights.sum() and member.probe.bagged and not member.probe.searches
         ]
         folds = range(1, 3 if self.scaled.size < 2**25 else 1)
         jobs = [(probe, fold) for fold in folds for probe in useful]

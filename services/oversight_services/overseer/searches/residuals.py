@@ -9,6 +9,7 @@ import numpy as np
 
 from oversight_protocol import Array, calibrate
 
+from ..nets import tame
 from ..probe import Scorer
 from ..trial import SAMPLED_ROWS, Trial
 
@@ -54,10 +55,10 @@ class Residuals:
         """Takes out the linear trend, which another probe reads and which would drown the slow waves."""
         if self.x.shape[1] > min(256, len(self.x) / 10):
             return self
-        x = np.clip(self.x - self.x.mean(axis=0), -6, 6)
+        x = tame(self.x - self.x.mean(axis=0))
         slopes = np.linalg.solve((x.T @ x).astype(np.float64) + np.eye(x.shape[1]), x.T @ self.r)
         scale = math.sqrt(len(self.r) / len(self.held_r))
-        held_r = self.held_r - scale * np.clip(self.held_x, -6, 6) @ slopes
+        held_r = self.held_r - scale * tame(self.held_x) @ slopes
         return Residuals(self.x, _unit(self.r - x @ slopes), self.held_x, _unit(held_r))
 
     def confirmation(self, features: Callable[[Array], Array]) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..learners import tame
+from ..nets import tame
 from ..probe import Scorer
 from ..trial import Trial, after
 from .cells import cells
