@@ -1,4 +1,4 @@
-"""False alarms, and how often the lower bound overshoots a known leak: nulls.py [FIRST LAST]."""
+"""False alarms, or how often the lower bound overshoots a known leak: nulls.py [nulls|leaks] [FIRST LAST]."""
 
 import sys
 
@@ -85,20 +85,17 @@ def known_leak(rng):
     return x.repeat(copies, 0), s.repeat(copies), entropy_bits(np.array([chances.mean(), 1 - chances.mean()])) - noise
 
 
-def main(first="0", last="200"):
-    alarms = doubts = overshoots = 0
-    seeds = range(int(first), int(last))
+def main(which="nulls", first="0", last="200"):
+    faults, seeds = 0, range(int(first), int(last))
     for seed in seeds:
-        rng, make = np.random.default_rng(seed), NULLS[seed % len(NULLS)]
-        x, s, group = make(rng)
-        null = audit(x, s, group=group, seed=seed)
-        x, s, truth = known_leak(rng)
-        leak = audit(x, s, seed=seed)
-        alarms, doubts = alarms + (null.verdict == "leak"), doubts + (null.p_value <= 0.05)
-        overshoots += leak.leak_bits_low > truth
-        print(f"{seed} {make.__name__} {null.verdict} p={null.p_value:.4f} low={null.leak_bits_low:.3f}", end=" ")
-        print(f"truth={truth:.3f} bits={leak.leak_bits:.3f} low={leak.leak_bits_low:.3f}", flush=True)
-    print(f"Of {len(seeds)}: {alarms} false alarms, {doubts} with p <= 0.05, {overshoots} bounds above the truth.")
+        rng, make = np.random.default_rng(seed), NULLS[seed % len(NULLS)] if which == "nulls" else known_leak
+        x, s, extra = make(rng)
+        group, truth = (extra, 0) if which == "nulls" else (None, extra)
+        found = audit(x, s, group=group, seed=seed)
+        faults += found.verdict == "leak" if which == "nulls" else found.leak_bits_low > truth
+        figures = f"p={found.p_value:.4f} truth={truth:.3f} bits={found.leak_bits:.3f} low={found.leak_bits_low:.3f}"
+        print(seed, make.__name__, found.verdict, figures, flush=True)
+    print(f"{faults} of {len(seeds)}", "raised a false alarm" if which == "nulls" else "had a bound above the truth")
 
 
 if __name__ == "__main__":

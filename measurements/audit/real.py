@@ -17,7 +17,6 @@ from oversight_benchmark.audits.splitting import Split
 from oversight_benchmark.tables import Roles, group_rows, table_of
 from oversight_benchmark.tasks.adult import read_adult
 from oversight_services.agent.censors import fit_leace
-from oversight_services.logistic import Scaler
 
 AUDITED = 6000
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -73,9 +72,12 @@ def fit_inlp(x, s, rounds=30):
 
 
 def erased(data, fit):
-    """The eraser never sees the audited rows. Columns are standardised first, or it would overlook the tiny ones."""
+    """The eraser never sees the audited rows.
+
+    Dead columns are dropped: an eraser's rounding error would fill them with what it removes, which is an easy leak.
+    """
     x, s = data()
-    x = Scaler.fit(x)(x)
+    x = x[:, x.std(axis=0) > 1e-6]
     audited, fitted = np.split(np.random.default_rng(0).permutation(len(s))[: 3 * AUDITED], [AUDITED])
     return fit(x[fitted], s[fitted])(x[audited]), s[audited]
 
@@ -88,7 +90,7 @@ def main(*names):
                 x, s = erased(data, fit)
                 found, rng, table = audit(x, s), np.random.default_rng(0), table_of(x, s, None, Roles())
                 split = Split.by_group(group_rows(table, np.arange(len(s)), rng).groups, table.s, rng)
-                peers = [f"{peer_bits(make, x, s, split.training, split.test, 5):.3f}" for make in PEERS.values()]
+                peers = [f"{peer_bits(make, x, s, split.training, split.test, 3):.3f}" for make in PEERS.values()]
                 ours = f"{found.leak_bits:.3f} | {found.probe} | {found.probes[0].auc:.2f}"
                 print(f"| {data.__name__} | {eraser} | {ours} | {' | '.join(peers)} |", flush=True)
 
