@@ -7,20 +7,23 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import psutil
+
 from cluster.machines import Machines
 from oversight_benchmark import run
 
+SEEDS, JOBS = 12, 12 * 16
 SUITE = """
 tasks = ["gaussians", "cramped"]
 agents = ["transport", "waves"]
 overseers = ["mlp", "trees", "kernel"]
 boards = ["blind"]
 rounds = 8
-seeds = 4
 """
 
 
-def seconds(folder: Path, name: str, seeds: int = 4, **where: object) -> float:
+def seconds(folder: Path, name: str, seeds: int = SEEDS, **where: object) -> float:
     """From the first job to the last."""
     moments = []
     run(
@@ -33,6 +36,10 @@ def seconds(folder: Path, name: str, seeds: int = 4, **where: object) -> float:
     return moments[-1] - moments[0]
 
 
+def cpu_seconds(machines: Machines) -> np.ndarray:
+    return np.array([time.process_time(), sum(psutil.Process(machines.running["scheduler"].pid).cpu_times()[:2])])
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, Machines(folder := Path(scratch)) as machines:
         (folder / "suite.toml").write_text(SUITE)
@@ -42,6 +49,9 @@ if __name__ == "__main__":
             machines.worker(f"worker {workers}")
             time.sleep(3)
             seconds(folder, f"warm {workers}", seeds=1, scheduler=machines.address)  # loads the players' libraries
+            before = cpu_seconds(machines)
             taken[workers] = seconds(folder, f"dask {workers}", scheduler=machines.address)
             print(f"{workers} on Dask: {taken[workers]:.1f} s, {taken[1] / taken[workers]:.2f} times one", flush=True)
-        print(f"2 in the local pool, with their start: {seconds(folder, 'local', workers=2):.1f} s")
+            ours, scheduler = 1000 * (cpu_seconds(machines) - before) / JOBS
+            print(f"  CPU for each job: {ours:.0f} ms here, {scheduler:.0f} ms in the scheduler", flush=True)
+        print(f"2 in the local pool: {seconds(folder, 'local', workers=2):.1f} s")

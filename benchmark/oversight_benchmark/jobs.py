@@ -124,7 +124,6 @@ def work(job: Job, venue: Venue, transcript: bytes | None) -> Result:
     """Runs a job for a board, on a worker. An exam comes with its transcript, and a play gives one."""
     if isinstance(job, Exam):
         assert transcript is not None
-        venue.release("agent")  # plays come first, so its memory is better used now
         examined = job.run(venue, Transcript.from_bytes(transcript))
         disown(examined, job.overseer)
         return examined, None

@@ -13,7 +13,7 @@ from oversight_services.archive import Shelf
 from .board import Leaderboard, build_leaderboard
 from .errors import Mistake, Outage
 from .freight import Freight
-from .jobs import Exam, Job
+from .jobs import Exam, Job, Result
 from .plan import Plan
 from .players import Player, PlayerName, Venue
 from .players.processes import ServerProcess
@@ -67,7 +67,7 @@ def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progre
         def submit(job: Job) -> Any:
             transcript = store.transcript(job.play) if isinstance(job, Exam) else None
             docker = any(player.kind == "image" for player in performers(job))
-            return pool.submit(work_anywhere, job, venue, transcript, uploads, docker=docker)
+            return pool.submit(_work, job, venue, transcript, uploads, docker=docker)
 
         left = [job for job in jobs if not store.has(job)]
         progress(stage, len(jobs) - len(left), len(jobs))
@@ -88,6 +88,12 @@ def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progre
         exams = [exam for play in plays if play.key in played and played[play.key].exam for exam in plan.exams(play)]
         finish("exams", exams, Venue())
     return outages
+
+
+def _work(job: Job, venue: Venue, transcript: bytes | None, uploads: Mapping[str, Upload]) -> tuple[Result, str]:
+    if isinstance(job, Exam):
+        venue.release("agent")  # here all plays come first, so its memory is better used now
+    return work_anywhere(job, venue, transcript, uploads)
 
 
 @contextmanager
