@@ -103,6 +103,10 @@ def test_too_few_rows_are_inconclusive(s):
     assert (found.verdict, found.rows_read) == ("inconclusive", len(s)) and str(found)
 
 
+def test_rows_that_are_all_the_same_leak_nothing():
+    assert audit(np.zeros((100, 3)), np.arange(100) % 2).verdict == "none-found"
+
+
 def test_a_budget_too_small_for_every_probe_is_inconclusive():
     found = audit(staff(leaks=False), "sex", budget=1e-6)
     assert found.verdict == "inconclusive" and "budget" in found.reason

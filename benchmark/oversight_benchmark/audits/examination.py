@@ -153,7 +153,9 @@ def _explain_silence(found: Audit, missed: list[str]) -> None:
         found.reason = "There is a hint of a leak, too weak to tell from luck. More rows would settle it."
     elif missed:
         found.reason = f"The budget ran out before these probes: {', '.join(missed)}."
-    elif found.sensitivity and all(code.caught_bits is None for code in found.sensitivity):
+    elif any(code.missed_bits for code in found.sensitivity) and not any(
+        code.caught_bits for code in found.sensitivity
+    ):
         found.reason = "Even strong codes planted in these rows went unseen, so finding nothing means little."
     else:
         found.verdict = "none-found"
