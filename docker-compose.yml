@@ -105,7 +105,7 @@ services:
       - |
         test -s /tls/cluster.pem || openssl req -x509 -newkey rsa:3072 -nodes -days 3650 -subj /CN=oversight \
           -keyout /tls/cluster.pem -out /tls/cluster.pem
-        exec dask scheduler --protocol tls --host scheduler --no-dashboard --dashboard-address 127.0.0.1:0
+        exec python -m dask scheduler --protocol tls --host scheduler --no-dashboard --dashboard-address 127.0.0.1:0
     user: root # to write the key
     environment: *tls
     networks: [cluster]
@@ -115,7 +115,9 @@ services:
   worker:
     <<: *service
     profiles: [cluster]
-    command: dask worker tls://scheduler:8786 --nthreads 1 --resources docker=1 --no-dashboard --dashboard-address 127.0.0.1:0
+    command: >-
+      python -m dask worker tls://scheduler:8786 --nthreads 1 --resources docker=1
+      --no-dashboard --dashboard-address 127.0.0.1:0
     depends_on: [scheduler]
     deploy: { replicas: "${CLUSTER_WORKERS:-2}" }
     user: root
