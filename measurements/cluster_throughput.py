@@ -13,7 +13,7 @@ import psutil
 from cluster.machines import Machines
 from oversight_benchmark import run
 
-SEEDS, JOBS = 12, 12 * 16
+SEEDS, JOBS = 4, 4 * 16
 SUITE = """
 tasks = ["gaussians", "cramped"]
 agents = ["transport", "waves"]
