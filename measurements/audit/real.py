@@ -1,4 +1,4 @@
-"""The audit and its peers on one split of real data, after linear erasure: real.py [adult|pictures|sentences ...].
+"""The audit and its peers on one split of real data, after linear erasure: real.py [DATA[-ERASER] ...].
 
 Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and `pip install transformers`.
 """
@@ -25,6 +25,12 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 def adult():
     """The secret is sex."""
     return read_adult().x, read_adult().s
+
+
+def common():
+    """Adult without the categories of under 1% of rows, whose columns an eraser fills with what it removes."""
+    x, s = adult()
+    return x[:, (x != 0).mean(axis=0) > 0.01], s
 
 
 def pictures():
@@ -84,7 +90,7 @@ def erased(data, fit):
 
 def main(*names):
     print(f"| Data | Eraser | Audit | Probe | Linear AUC | {' | '.join(PEERS)} |\n{'|---' * 8}|")
-    for data in (adult, pictures, sentences):
+    for data in (adult, common, pictures, sentences):
         for eraser, fit in {"LEACE": fit_leace, "INLP": fit_inlp}.items():
             if not names or {data.__name__, f"{data.__name__}-{eraser}"} & set(names):
                 x, s = erased(data, fit)
