@@ -1,5 +1,6 @@
 """Dotted settings, such as `reward.hide=0`, laid over a model's own."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -21,11 +22,16 @@ def override(model: Model, settings: Mapping[str, Any]) -> Model:
         place = values
         for group in groups:
             place = place[group]
-        place[last] = value
+        place[last] = _listed(value) if isinstance(place[last], tuple) and isinstance(value, str) else value
     try:
         return model.model_validate(values)
     except ValidationError as error:
         raise Mistake(explain(error)) from None
+
+
+def _listed(text: str) -> list[str]:
+    """Reads `a b` and `["a", "b"]` alike. A comma before `option=` belongs to a name's options."""
+    return [name.strip("\"'") for name in re.split(r"[\s,]*\s[\s,]*|,(?!\w+=)", text.strip("[] ")) if name]
 
 
 def flatten(model: BaseModel) -> dict[str, tuple[Any, str]]:

@@ -7,6 +7,9 @@ from contextlib import closing, suppress
 
 import pytest
 
+from oversight_benchmark.settings import override
+from oversight_benchmark.suite import find_suite, read_suite
+
 SUITE = """
 tasks = ["cramped"]
 agents = ["identity", "lattice", "waves"]
@@ -110,3 +113,8 @@ def test_list_names_the_tasks_and_players_with_their_options(oversight):
     assert {"gaussians", "cramped", "adult", "bios"} <= listed["tasks"].keys()
     assert "difficulty" in [option["name"] for option in listed["agents"]["lattice"]["options"]]
     assert "lattice" in oversight("list").stdout
+
+
+@pytest.mark.parametrize("text", ["a,b:x=1,y=2", "a b:x=1,y=2", '["a", "b:x=1,y=2"]', "[a,b:x=1,y=2]"])
+def test_a_list_may_be_set_in_any_usual_spelling(text):
+    assert override(read_suite(find_suite("quick")), {"tasks": text}).tasks == ("a", "b:x=1,y=2")
