@@ -6,10 +6,10 @@ BIN := .venv/bin
 run: install
 	$(BIN)/oversight run
 
-test: install
+test: .venv/tools
 	$(BIN)/pytest -n 2 --dist loadgroup
 
-lint: install
+lint: .venv/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -25,5 +25,9 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend=cpu torch)
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/tools: .venv/installed
 	$(BIN)/pip install --editable '.[dev]'
 	touch $@
