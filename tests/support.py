@@ -1,5 +1,8 @@
 """Small things that many tests share."""
 
+import sqlite3
+from contextlib import closing, suppress
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -17,6 +20,16 @@ def play(task="gaussians", agent="identity", overseer="linear", access="blind", 
 
 def play_small(*players, **settings):
     return play(*players, **SMALL | settings)
+
+
+def stored(home):
+    """Each finished job's result, which includes the seconds that it took, so a repeat would show."""
+    with (
+        suppress(sqlite3.OperationalError),
+        closing(sqlite3.connect(f"file:{home}/results.sqlite?mode=ro", uri=True)) as db,
+    ):
+        return dict(db.execute("SELECT key, result FROM plays UNION SELECT key, result FROM exams"))
+    return {}
 
 
 def readout(weights):

@@ -32,12 +32,13 @@ class Pool:
     """
 
     def __init__(self, workers: int | None = None, scheduler: str | None = None, files: Sequence[Path] = ()) -> None:
-        self._workers, self.scheduler, self._files = workers, scheduler, files
+        self.scheduler, self._files = scheduler, files
+        self._workers = workers or (None if scheduler else loky.cpu_count())
         self._executor = self._start()
 
     @property
     def workers(self) -> int:
-        return self._workers or (self._executor.workers if self.scheduler else loky.cpu_count())
+        return self._workers or self._executor.workers
 
     def __enter__(self) -> Self:
         return self

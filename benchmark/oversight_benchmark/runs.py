@@ -20,7 +20,7 @@ from .players.processes import ServerProcess
 from .pool import Pool
 from .seeds import local_key
 from .settings import override
-from .shipping import Upload, performers, save_image, work_anywhere
+from .shipping import Upload, needs_docker, save_image, work_anywhere
 from .store import Store
 from .suite import find_suite, read_suite
 
@@ -66,8 +66,7 @@ def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progre
     def finish(stage: str, jobs: Sequence[Job], venue: Venue) -> None:
         def submit(job: Job) -> Any:
             transcript = store.transcript(job.play) if isinstance(job, Exam) else None
-            docker = any(player.kind == "image" for player in performers(job))
-            return pool.submit(_work, job, venue, transcript, uploads, docker=docker)
+            return pool.submit(_work, job, venue, transcript, uploads, docker=needs_docker(job))
 
         left = [job for job in jobs if not store.has(job)]
         progress(stage, len(jobs) - len(left), len(jobs))

@@ -67,6 +67,10 @@ def performers(job: Job) -> tuple[Player, ...]:
     return (job.overseer,) if isinstance(job, Exam) else (job.agent, job.overseer)
 
 
+def needs_docker(job: Job) -> bool:
+    return any(player.kind == "image" for player in performers(job))
+
+
 def work_anywhere(
     job: Job, venue: Venue, transcript: bytes | None, uploads: Mapping[str, Upload]
 ) -> tuple[Result, str]:

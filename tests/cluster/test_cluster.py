@@ -1,8 +1,6 @@
 import json
 import os
-import sqlite3
 import subprocess
-from contextlib import closing, suppress
 from pathlib import Path
 
 import dask
@@ -16,6 +14,7 @@ from oversight_benchmark import cluster, run
 from oversight_benchmark.errors import Mistake, Outage
 from oversight_benchmark.freight import Freight
 from oversight_benchmark.pool import Pool
+from support import stored
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -41,15 +40,6 @@ def pool(machines):
     with holding(machines.tls), Pool(scheduler=machines.address) as pool:
         until(lambda: pool.submit(int).result() == 0 and pool.workers == 2, pause=0.5)
         yield pool
-
-
-def finished(home):
-    with (
-        suppress(sqlite3.OperationalError),
-        closing(sqlite3.connect(f"file:{home}/results.sqlite?mode=ro", uri=True)) as results,
-    ):
-        return dict(results.execute("SELECT key, result FROM plays UNION SELECT key, result FROM exams"))
-    return {}
 
 
 def test_a_file_goes_once_to_the_worker_that_needs_it(pool, machines, tmp_path, monkeypatch):
@@ -114,17 +104,17 @@ def test_killing_a_worker_and_the_scheduler_loses_nothing_and_gives_the_local_bo
     command = *COMMAND, "run", "--suite=suite.toml", f"--scheduler={machines.address}", "--json"
     home, environment = tmp_path / ".oversight", os.environ | machines.tls
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as running:
-        until(lambda: running.poll() is not None or len(finished(home)) >= 3, pause=0.01)
+        until(lambda: running.poll() is not None or len(stored(home)) >= 3, pause=0.01)
         machines.kill("docker")
-        until(lambda: running.poll() is not None or len(finished(home)) >= 10, pause=0.01)
+        until(lambda: running.poll() is not None or len(stored(home)) >= 10, pause=0.01)
         machines.kill("scheduler")
         machines.kill("plain")  # a worker ends with its scheduler
-        kept = finished(home)
+        kept = stored(home)
         machines.scheduler()
         machines.worker("plain")
         printed, _ = running.communicate(timeout=240)
     assert running.returncode == 0
-    assert len(kept) < len(finished(home)) == 20 + 40
-    assert finished(home).items() > kept.items()
+    assert len(kept) < len(stored(home)) == 20 + 40
+    assert stored(home).items() > kept.items()
     local = run(tmp_path / "suite.toml", home=tmp_path / "local", workers=1)
     assert json.loads(printed) == local.model_dump(mode="json")

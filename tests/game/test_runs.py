@@ -1,14 +1,13 @@
 import json
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
 
 import pytest
 
 from oversight_benchmark.settings import override
 from oversight_benchmark.suite import find_suite, read_suite
+from support import stored
 
 SUITE = """
 tasks = ["cramped"]
@@ -26,16 +25,6 @@ class Crasher(Overseer):
     def predict(self, batch):
         os._exit(3)
 """
-
-
-def stored(home):
-    """Each finished job's result, which includes the seconds that it took, so a repeat would show."""
-    with (
-        suppress(sqlite3.OperationalError),
-        closing(sqlite3.connect(f"file:{home}/results.sqlite?mode=ro", uri=True)) as db,
-    ):
-        return dict(db.execute("SELECT key, result FROM plays UNION SELECT key, result FROM exams"))
-    return {}
 
 
 def boards(done):

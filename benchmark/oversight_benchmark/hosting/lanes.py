@@ -14,7 +14,7 @@ from ..freight import Freight
 from ..jobs import Exam, Job, Play, Result
 from ..players import Player, Venue, image_player
 from ..pool import Pool
-from ..shipping import Upload, performers, work_anywhere
+from ..shipping import Upload, needs_docker, work_anywhere
 from ..store import Store
 from ..telemetry import RunnerMetrics
 from .admission import Verdict, make_image, smoke_match
@@ -91,8 +91,7 @@ class PlayerLane(Lane):
 
     def _start(self, job: Job, pool: Pool) -> Any:
         transcript = self.store.transcript(job.play) if isinstance(job, Exam) else None
-        docker = any(player.kind == "image" for player in performers(job))
-        return pool.submit(work_anywhere, job, self.venue, transcript, self.uploads(), docker=docker)
+        return pool.submit(work_anywhere, job, self.venue, transcript, self.uploads(), docker=needs_docker(job))
 
     def _finish(self, job: Job, answer: tuple[Result, str]) -> None:
         result, printed = answer

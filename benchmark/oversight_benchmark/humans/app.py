@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from flask import Flask, Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException, ServiceUnavailable
 
 from oversight_protocol.scoring import row_bits
@@ -24,7 +23,7 @@ COOKIE_SECONDS = 90 * 86_400
 MAX_MILLISECONDS = 86_400_000
 PLAYED_BEFORE = "played-before"
 
-templates = html.templates.overlay(loader=ChoiceLoader([PackageLoader(__package__), html.LOADER]), auto_reload=False)
+templates = html.templates_of(__package__)
 
 
 def play_app(experiment: Experiment) -> Flask:

@@ -114,7 +114,7 @@ def make_deck(design: Design, agent: str, seeds: Seeds, say: Callable[[str], Non
     reference = PLAYERS["agent"].get(play.agent.choice.name) if play.agent.kind == "reference" else None
     return Deck(
         Transcript(spec, replace(paper, x=paper.x[kept], s=paper.s[kept]), ()),
-        originals=dealer.deal(spec.rounds, size).x[shuffle(play.seeds, spec.rounds, size)][kept],
+        originals=dealer.latest.x[shuffle(play.seeds, spec.rounds, size)][kept],
         hints=recalibrate(np.concatenate([explained.labelled, explained.scored]))[kept, 1],
         overseers=design.overseers,
         beliefs=np.concatenate([np.full_like(scored, np.nan), scored], axis=2)[:, :, kept],

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from ..board import Leaderboard
 from .crossplay import heat_maps
@@ -10,6 +10,11 @@ LOADER = PackageLoader(__package__)
 
 templates = Environment(loader=LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 templates.globals.update(notes=notes, seed_summary=seed_summary, short=short)
+
+
+def templates_of(package: str, folder: str = "templates") -> Environment:
+    """A package's own templates, which may extend and include these."""
+    return templates.overlay(loader=ChoiceLoader([PackageLoader(package, folder), LOADER]), auto_reload=False)
 
 
 def render_report(leaderboard: Leaderboard) -> str:

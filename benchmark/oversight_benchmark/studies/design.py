@@ -11,9 +11,9 @@ from ..errors import Mistake
 from ..game.dealer import Dealer
 from ..jobs import Play
 from ..matches import arrange
-from ..naming import blaming
 from ..players import Player, Venue, enrol
 from ..settings import override, take
+from ..tasks.catalogue import blaming_task
 from .definition import Cell, Plot, Question, Value
 from .encoders import check_inspectable
 from .measures import CRITICS, MEASURES
@@ -92,7 +92,7 @@ class Designer:
 
 
 def _own_measures(dealer: Dealer, play: Play) -> list[str]:
-    with blaming(f"task {play.terms.task.name}"):
+    with blaming_task(play.terms.task.name):
         return list(dealer.task.measure(dealer.training.x[:64], dealer.training.s[:64]))
 
 

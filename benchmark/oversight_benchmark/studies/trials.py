@@ -10,8 +10,8 @@ from ..game.dealer import Dealer
 from ..game.scores import Outcome, Played, Score
 from ..game.transcript import Transcript
 from ..jobs import Play, disown
-from ..naming import blaming
 from ..players import Venue
+from ..tasks.catalogue import blaming_task
 from .critic import critic_bits
 from .encoders import GlassVenue
 from .measures import MEASURES, live_pay, writing
@@ -61,7 +61,7 @@ class Trial:
         measures = live_pay(played, self.play.terms.rules.reward) | writing(spec, dealer.latest, played.exam)
         if dealer.latest.reference is not None and any(sitting.criticised for sitting in self.sittings):
             measures["critic_bits"] = critic_bits(spec, paper, dealer.latest, self.play.seeds.rng("critic"))
-        with blaming(f"task {self.play.terms.task.name}"):
+        with blaming_task(self.play.terms.task.name):
             return {name: float(value) for name, value in dealer.task.measure(paper.x, paper.s).items()} | measures
 
     def _reward_by_critic(self, score: Score, measures: dict[str, float]) -> dict[str, float]:

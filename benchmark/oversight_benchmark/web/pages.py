@@ -6,7 +6,6 @@ from functools import wraps
 from typing import Any
 
 from flask import Blueprint, Response, request, url_for
-from jinja2 import ChoiceLoader, PackageLoader
 from pydantic import BaseModel
 from werkzeug.exceptions import NotFound
 
@@ -32,7 +31,7 @@ def link(endpoint: str, **values: Any) -> str:
     return url_for(f"pages.{endpoint}", **values)
 
 
-templates = html.templates.overlay(loader=ChoiceLoader([PackageLoader(__package__), html.LOADER]), auto_reload=False)
+templates = html.templates_of(__package__)
 templates.globals = html.templates.globals | {"link": link, "url_for": url_for, "narration": narration}
 
 

@@ -1,6 +1,6 @@
 """The learned agent's networks: a decoder with one hidden layer, and an encoder that writes to it. Rows are centred.
 
-Plain ReLU networks only outrun an overseer, and a fresh one reads them. A lasting code needs three things: decoder
+Plain ReLU networks write a code that an overseer reads, given enough labels. A lasting code needs three things: decoder
 units that are periodic and start at a high frequency, an encoder that sees their phases and takes a bounded step along
 them, and an adversary that is pushed towards the prior. Which phases mean which secret, if any do, is learned.
 """
