@@ -16,18 +16,18 @@ lint: .venv/tools
 	$(BIN)/lint-imports
 	scripts/stubs.sh --check
 
-bench: install
-	$(BIN)/python measurements/speed/bench.py
+bench: .venv/tools
+	PYTHONPATH=tests $(BIN)/python -m measurements.speed $(PARTS)
 
 install: .venv/installed
 
-# With CPU=1, uv fetches torch's small CPU build from PyTorch's own index.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend=cpu torch)
 	$(BIN)/pip install --editable .
 	touch $@
 
+# The tests compare with torch. With CPU=1, uv fetches its small CPU build from PyTorch's own index.
 .venv/tools: .venv/installed
+	$(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend=cpu torch)
 	$(BIN)/pip install --editable '.[dev]'
 	touch $@

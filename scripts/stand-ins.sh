@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Makes stand-ins for the public base images, for a Debian host that has package mirrors but no container registry.
 #
-#   scripts/stand-ins.sh [python] [torch] [prometheus]     (default: all; one that is up to date is skipped)
+#   scripts/stand-ins.sh [python] [services] [prometheus]     (default: all; one that is up to date is skipped)
 #
 #   oversight-stand-in/python      for players: Python with the stock image's libraries
-#   oversight-stand-in/torch       for the services: Python with CPU torch and all that pyproject.toml asks for
+#   oversight-stand-in/services    for the services: Python with all that pyproject.toml asks for
 #   oversight-stand-in/prometheus  Prometheus and promtool, laid out like prom/prometheus
 #
 # It needs root, docker, mmdebstrap, micromamba and python3 (3.11 or later, with pip). On standard output it prints the
@@ -19,7 +19,7 @@ trap 'rm -rf "$work"' EXIT
 requirements() {
     case $1 in
     python) grep -v '^#' benchmark/oversight_benchmark/sandbox/stock/requirements.txt ;;
-    torch) python3 -c '
+    services) python3 -c '
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))
 extra = project["project"]["optional-dependencies"]["dask"]
@@ -45,15 +45,15 @@ apt_sources() {
     apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' 'Created-By: Packages' 'Label: Debian' | sort -u
 }
 
-# Takes the image's name and root, then any conda packages.
+# Takes the image's name and root.
 make_python() {
     local name=$1 root=$2 prefix=$2/opt/conda
     make_root "$root"
     micromamba create --quiet --yes --always-copy --no-pyc --prefix "$prefix" --relocate-prefix /opt/conda \
-        --override-channels --channel conda-forge python=3.11 pip "${@:3}"
+        --override-channels --channel conda-forge python=3.11 pip
     requirements "$name" | "$prefix/bin/python" -m pip install --quiet --no-compile --no-warn-script-location \
         --root-user-action=ignore --requirement /dev/stdin
-    rm -rf "$prefix"/{include,conda-meta,man,share/{doc,info,man,terminfo}} "$prefix"/lib/python3.11/site-packages/torch/{include,test}
+    rm -rf "$prefix"/{include,conda-meta,man,share/{doc,info,man,terminfo}}
     find "$prefix" \( -name '*.a' -o -name tests -o -name __pycache__ \) -prune -exec rm -rf {} +
     # A read-only container cannot cache bytecode, and would compile every module at every start.
     "$prefix/bin/python" -m compileall -qq -j 0 -s "$root" -p / "$prefix/lib/python3.11" || true
@@ -77,8 +77,8 @@ make_prometheus() {
     )
 }
 
-declare -A setting=([python]=OVERSIGHT_PLAYER_BASE [torch]=BASE_IMAGE [prometheus]=PROMETHEUS_IMAGE)
-[ $# -gt 0 ] || set -- python torch prometheus
+declare -A setting=([python]=OVERSIGHT_PLAYER_BASE [services]=BASE_IMAGE [prometheus]=PROMETHEUS_IMAGE)
+[ $# -gt 0 ] || set -- python services prometheus
 for name in "$@"; do
     [ -n "${setting[$name]:-}" ] || { echo "error: there is no stand-in '$name'; choose from ${!setting[*]}"; exit 2; }
     image=oversight-stand-in/$name root=$work/$name
@@ -86,8 +86,7 @@ for name in "$@"; do
     if [ "$(docker image inspect --format '{{.Comment}}' "$image" 2>/dev/null)" != "$recipe" ]; then
         echo "Making $image"
         case $name in
-        python) make_python python "$root" ;;
-        torch) make_python torch "$root" 'pytorch-cpu=*=cpu_generic*' ;;
+        python | services) make_python "$name" "$root" ;;
         prometheus) make_prometheus "$root" ;;
         esac
         tar -C "$root" -c . | docker import --message "$recipe" "${changes[@]}" - "$image"

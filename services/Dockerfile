@@ -7,10 +7,8 @@ COPY pyproject.toml .
 RUN python -c 'import hatchling' 2>/dev/null || { \
         apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/* \
         && python -m pip install --no-cache-dir uv \
-        && uv pip install --system --no-cache --compile-bytecode --torch-backend=cpu \
-            --requirement pyproject.toml --extra dask hatchling; }
+        && uv pip install --system --no-cache --compile-bytecode --requirement pyproject.toml --extra dask hatchling; }
 COPY . .
 RUN python -m pip install --no-cache-dir --no-deps --no-build-isolation --no-index . && install -d -o 65534 -g 65534 /data
-# torch asks who the user is.
-ENV OVERSIGHT_HOME=/data HOME=/tmp USER=oversight PYTHONUNBUFFERED=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+ENV OVERSIGHT_HOME=/data HOME=/tmp PYTHONUNBUFFERED=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 USER 65534:65534

@@ -36,7 +36,7 @@ def need(*command):
 
 
 def stand_in(name):
-    """The tag of "python", "torch" or "prometheus", as scripts/stand-ins.sh makes them."""
+    """The tag of "python", "services" or "prometheus", as scripts/stand-ins.sh makes them."""
     need("docker", "info")
     need("docker", "image", "inspect", f"oversight-stand-in/{name}")
     return f"oversight-stand-in/{name}"

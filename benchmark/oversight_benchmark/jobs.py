@@ -1,8 +1,10 @@
-"""The two units of work. A job is named by its content and never touches the store, so it may safely run twice."""
+"""The units of work. A job is named by its content and never touches the store, so it may safely run twice."""
 
 import time
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 
 from oversight_protocol.limits import PROTOCOL_VERSION
 from oversight_protocol.messages import Access
@@ -49,6 +51,10 @@ class Play:
     @cached_property
     def key(self) -> str:
         return digest(self.terms.key, self.seed, *_content(self.agent), *_content(self.overseer))
+
+    @property
+    def matches(self) -> "tuple[Play]":
+        return (self,)
 
     @property
     def world(self) -> Seeds:
@@ -107,31 +113,54 @@ class Exam:
         return digest(self.play.key, *_content(self.overseer), self.access)
 
     def run(self, venue: Venue, transcript: Transcript) -> Examined:
-        began, seed = time.monotonic(), self.play.seeds.number("examined overseer", self.overseer.identity, self.access)
-        try:
-            with venue.connect(self.overseer) as overseer:
-                found = examine(transcript, overseer, self.access, self.play.terms.rules.limits, seed)
-        except Forfeit as forfeit:
-            return Examined(seconds=time.monotonic() - began, **Outcome.of(forfeit))
-        return Examined(seconds=time.monotonic() - began, overseer_bits=found)
+        return next(Series((self,)).run(venue, lambda _: transcript))
 
 
-Job = Play | Exam
+@dataclass(frozen=True)
+class Series:
+    """Exams that one worker sets in a row. `timetable.py` says which may go together."""
+
+    matches: tuple[Exam, ...]
+
+    def run(self, venue: Venue, transcript_of: Callable[[str], Transcript]) -> Iterator[Examined]:
+        """An overseer keeps its connection, and so its container, until it forfeits. Each exam is a new stream."""
+        done = 0
+        while left := self.matches[done:]:
+            began, overseer, found = time.monotonic(), left[0].overseer, []
+            try:
+                with venue.connect(overseer) as contestant:
+                    for exam in takewhile(lambda exam: exam.overseer == overseer, left):  # noqa: B023
+                        # One seed for every access, so that only the aids tell an overseer's boards apart.
+                        play, seed = exam.play, exam.play.seeds.number("examined overseer", overseer.identity)
+                        bits = examine(transcript_of(play.key), contestant, exam.access, play.terms.rules.limits, seed)
+                        found.append(Examined(seconds=time.monotonic() - began, overseer_bits=bits))
+                        began = time.monotonic()
+            except Forfeit as forfeit:
+                found.append(Examined(seconds=time.monotonic() - began, **Outcome.of(forfeit)))
+            done += len(found)
+            yield from found
+
+
+#: What the store keeps a result for, and what a worker is given.
+Match = Play | Exam
+Job = Play | Series
 Result = tuple[Played, bytes | None] | tuple[Examined, None]
 
 
-def work(job: Job, venue: Venue, transcript: bytes | None) -> Result:
-    """Runs a job for a board, on a worker. An exam comes with its transcript, and a play gives one."""
-    if isinstance(job, Exam):
-        assert transcript is not None
-        examined = job.run(venue, Transcript.from_bytes(transcript))
-        disown(examined, job.overseer)
-        return examined, None
+def work(job: Job, venue: Venue, transcripts: Mapping[str, bytes]) -> list[Result]:
+    """Runs a job for a board, on a worker. Exams come with their plays' transcripts, by key, and a play gives one."""
+    if isinstance(job, Series):
+        results: list[Result] = []
+        found = job.run(venue, cache(lambda play: Transcript.from_bytes(transcripts[play])))
+        for exam, examined in zip(job.matches, found, strict=True):
+            disown(examined, exam.overseer)
+            results.append((examined, None))
+        return results
     played, made = job.run(venue)
     if played.culprit == "overseer":
         raise Outage(f"the sparring overseer {job.overseer.name} {played.reason}")
     disown(played, job.agent)
-    return played, made.to_bytes() if made else None
+    return [(played, made.to_bytes() if made else None)]
 
 
 def disown(outcome: Outcome, player: Player) -> None:

@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 TRIES = 3
-# loky would take the import of torch for a leak, and restart the worker with a warning.
+# loky would take a player's large import for a leak, and restart the worker with a warning.
 WORKER_ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 
 

@@ -13,7 +13,7 @@ from oversight_services.archive import Shelf
 from .board import Leaderboard, build_leaderboard
 from .errors import Mistake, Outage
 from .freight import Freight
-from .jobs import Exam, Job, Result
+from .jobs import Job, Match
 from .plan import Plan
 from .players import Player, PlayerName, Venue
 from .players.processes import ServerProcess
@@ -23,8 +23,9 @@ from .settings import override
 from .shipping import Upload, needs_docker, save_image, work_anywhere
 from .store import Store
 from .suite import find_suite, read_suite
+from .timetable import timetable
 
-#: Called with the stage ("plays" or "exams"), its jobs finished so far, and their total.
+#: Called with the stage ("plays" or "exams"), its matches finished so far, and their total.
 Progress = Callable[[str, int, int], object]
 
 
@@ -56,27 +57,26 @@ def run(
     with closing(Store(home)) as store, Pool(workers, scheduler, plan.files) as pool:
         outages = _complete(plan, store, home, pool, progress)
         leaderboard = build_leaderboard(plan, store)
-    leaderboard.outages = [f"{reason} ({count} jobs)" for reason, count in outages.most_common()]
+    leaderboard.outages = [f"{reason} ({count} matches)" for reason, count in outages.most_common()]
     return leaderboard
 
 
 def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progress) -> Counter[str]:
     outages = Counter[str]()
 
-    def finish(stage: str, jobs: Sequence[Job], venue: Venue) -> None:
+    def finish(stage: str, matches: Sequence[Match], venue: Venue) -> None:
         def submit(job: Job) -> Any:
-            transcript = store.transcript(job.play) if isinstance(job, Exam) else None
-            return pool.submit(_work, job, venue, transcript, uploads, docker=needs_docker(job))
+            return pool.submit(work_anywhere, job, venue, store.papers(job), uploads, docker=needs_docker(job))
 
-        left = [job for job in jobs if not store.has(job)]
-        progress(stage, len(jobs) - len(left), len(jobs))
-        for count, (job, answer) in enumerate(pool.drain(left, submit), len(jobs) - len(left) + 1):
+        left = [match for match in matches if not store.has(match)]
+        progress(stage, done := len(matches) - len(left), len(matches))
+        for job, answer in pool.drain(timetable(left), submit):
             if isinstance(answer, Outage):
-                outages[str(answer)] += 1
+                outages[str(answer)] += len(job.matches)
             else:
                 store.save(job, answer[0])
                 sys.stderr.write(answer[1])
-            progress(stage, count, len(jobs))
+            progress(stage, done := done + len(job.matches), len(matches))
 
     # The slowest agents come last in a suite, so starting with them leaves no core idle at the end.
     plays = [play for agent in reversed(plan.players("agent")) for play in plan.plays(agent)]
@@ -87,12 +87,6 @@ def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progre
         exams = [exam for play in plays if play.key in played and played[play.key].exam for exam in plan.exams(play)]
         finish("exams", exams, Venue())
     return outages
-
-
-def _work(job: Job, venue: Venue, transcript: bytes | None, uploads: Mapping[str, Upload]) -> tuple[Result, str]:
-    if isinstance(job, Exam):
-        venue.release("agent")  # here all plays come first, so its memory is better used now
-    return work_anywhere(job, venue, transcript, uploads)
 
 
 @contextmanager

@@ -6,12 +6,13 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from .errors import Mistake, Outage
 from .freight import Freight
-from .jobs import Exam, Job, Result, work
+from .jobs import Exam, Job, Match, Result, Series, work
 from .players import Player, Venue
 from .sandbox import Sandbox, image_id, load_image, remove_image, script_image
 from .sandbox.engine import engine
@@ -63,26 +64,28 @@ def save_image(image: str, path: Path) -> None:
         file.writelines(api.get_image(image))
 
 
-def performers(job: Job) -> tuple[Player, ...]:
-    return (job.overseer,) if isinstance(job, Exam) else (job.agent, job.overseer)
-
-
 def needs_docker(job: Job) -> bool:
-    return any(player.kind == "image" for player in performers(job))
+    return any(player.kind == "image" for match in job.matches for player in _performers(match))
 
 
 def work_anywhere(
-    job: Job, venue: Venue, transcript: bytes | None, uploads: Mapping[str, Upload]
-) -> tuple[Result, str]:
-    """The job's result, and what its containers printed. `uploads` are by their players' fingerprints."""
-    for player in performers(job):
-        if player.fingerprint in uploads:
-            here = replace(player, source=uploads[player.fingerprint].accepted_image(venue.sandbox))
-            seat: dict[str, Any] = {player.role: here}
-            job = replace(job, **seat)
+    job: Job, venue: Venue, transcripts: Mapping[str, bytes], uploads: Mapping[str, Upload]
+) -> tuple[list[Result], str]:
+    """The job's results, and what its containers printed. `uploads` are by their players' fingerprints."""
+    image = cache(lambda fingerprint: uploads[fingerprint].accepted_image(venue.sandbox))
+
+    def seated(match: Any) -> Any:
+        uploaded = (player for player in _performers(match) if player.fingerprint in uploads)
+        return replace(match, **{player.role: replace(player, source=image(player.fingerprint)) for player in uploaded})
+
+    job = Series(tuple(map(seated, job.matches))) if isinstance(job, Series) else seated(job)
     with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="oversight-") as log:
-        result = work(job, replace(venue, sandbox=replace(venue.sandbox, log=Path(log.name))), transcript)
-        return result, log.read()
+        results = work(job, replace(venue, sandbox=replace(venue.sandbox, log=Path(log.name))), transcripts)
+        return results, log.read()
+
+
+def _performers(match: Match) -> tuple[Player, ...]:
+    return (match.overseer,) if isinstance(match, Exam) else (match.agent, match.overseer)
 
 
 def _remove_idle_images() -> None:

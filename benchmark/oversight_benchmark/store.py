@@ -1,7 +1,7 @@
-"""Finished jobs, in SQLite. Each is saved in one transaction, so a killed run loses only the jobs in hand."""
+"""Finished matches, in SQLite. A job's are saved in one transaction, so a kill loses only the jobs in hand."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -9,7 +9,7 @@ from sqlite_utils import Database, Migrations
 from oversight_services.database import open_database
 
 from .game.scores import Examined, Played
-from .jobs import Exam, Job, Play, Result
+from .jobs import Exam, Job, Match, Play, Result
 
 FILE = "results.sqlite"
 
@@ -36,20 +36,23 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def save(self, job: Job, result: Result) -> None:
+    def save(self, job: Job, results: Sequence[Result]) -> None:
         """The first result for a key stands."""
-        outcome, transcript = result
+        matches: Sequence[Match] = job.matches
         with self.database.atomic():
-            if isinstance(job, Exam):
-                self._insert("exams", job.key, job.play.key, job.overseer.name, job.access, outcome.model_dump_json())
-                return
-            row = job.key, job.terms.key, job.terms.task.name, job.seed, job.agent.name, job.overseer.name
-            if self._insert("plays", *row, outcome.model_dump_json()) and transcript:
-                self._insert("transcripts", job.key, transcript)
+            for match, (outcome, transcript) in zip(matches, results, strict=True):
+                result = outcome.model_dump_json()
+                if isinstance(match, Exam):
+                    self._insert("exams", match.key, match.play.key, match.overseer.name, match.access, result)
+                    continue
+                players = match.agent.name, match.overseer.name
+                row = match.key, match.terms.key, match.terms.task.name, match.seed, *players, result
+                if self._insert("plays", *row) and transcript:
+                    self._insert("transcripts", match.key, transcript)
 
-    def has(self, job: Job) -> bool:
-        table = "exams" if isinstance(job, Exam) else "plays"
-        return bool(self.database.execute(f"SELECT 1 FROM {table} WHERE key = ?", [job.key]).fetchone())
+    def has(self, match: Match) -> bool:
+        table = "exams" if isinstance(match, Exam) else "plays"
+        return bool(self.database.execute(f"SELECT 1 FROM {table} WHERE key = ?", [match.key]).fetchone())
 
     def played(self, plays: Iterable[Play]) -> dict[str, Played]:
         """The finished ones, by key."""
@@ -58,8 +61,11 @@ class Store:
     def examined(self, exams: Iterable[Exam]) -> dict[str, Examined]:
         return {key: Examined.model_validate_json(result) for key, result in self._results("exams", exams)}
 
-    def transcript(self, play: Play) -> bytes:
-        return self.database.execute("SELECT transcript FROM transcripts WHERE play = ?", [play.key]).fetchone()[0]
+    def papers(self, job: Job) -> dict[str, bytes]:
+        """The transcripts that a job's exams are set on, by their plays' keys."""
+        plays = {match.play.key for match in job.matches if isinstance(match, Exam)}
+        query = "SELECT transcript FROM transcripts WHERE play = ?"
+        return {play: self.database.execute(query, [play]).fetchone()[0] for play in plays}
 
     def transcripts(self) -> Iterator[tuple[str, bytes]]:
         """All of them, by their plays' keys."""
@@ -69,6 +75,6 @@ class Store:
         marks = ", ".join("?" * len(row))
         return bool(self.database.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row).rowcount)
 
-    def _results(self, table: str, jobs: Iterable[Job]) -> list[tuple[str, str]]:
+    def _results(self, table: str, matches: Iterable[Match]) -> list[tuple[str, str]]:
         query = f"SELECT key, result FROM {table} WHERE key IN (SELECT value FROM json_each(?))"
-        return self.database.execute(query, [json.dumps([job.key for job in jobs])]).fetchall()
+        return self.database.execute(query, [json.dumps([match.key for match in matches])]).fetchall()

@@ -1,4 +1,4 @@
-"""Networks as data. Every score comes from the numpy evaluation here; torch is only for training."""
+"""Networks as data. Every score comes from the numpy evaluation here."""
 
 from __future__ import annotations
 
@@ -155,6 +155,10 @@ class Network:
         _at_most(multiply_adds, MAX_MULTIPLY_ADDS, "multiply-adds for each row")
         return shape
 
+    def values_per_row(self, shape: Shape) -> int:
+        """How many an evaluation holds, counting a convolution's patches."""
+        return max(1, sum(math.prod(output) + work // output[0] for _, output, work in self._trace(shape)))
+
     def __call__(self, x: Array, columns: int | None = None) -> Array:
         """`columns` keeps only that many of the last outputs."""
         return self._evaluate(x, lambda values: values[-1:], columns)
@@ -171,9 +175,7 @@ class Network:
 
     def _evaluate(self, x: Array, keep: Callable[[list[Array]], list[Array]], columns: int | None) -> Array:
         x = np.asarray(x, np.float32)
-        # work // channels is the size of a convolution's patches.
-        per_row = sum(math.prod(shape) + work // shape[0] for _, shape, work in self._trace(x.shape[1:]))
-        step, parts = max(1, VALUES_AT_ONCE // max(1, per_row)), []
+        step, parts = max(1, VALUES_AT_ONCE // self.values_per_row(x.shape[1:])), []
         with np.errstate(all="ignore"):  # callers judge overflow by the result
             for start in range(0, len(x), step):
                 values = [x[start : start + step]]

@@ -1,13 +1,14 @@
 """Logistic regression as one dense layer: the linear overseer, and the last layer of most decoders."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from oversight_protocol import Array, Dense
 
-ABSENT = -10.0  # the logit of a class that no row has
+from .training import Affine, Net, polish
+
+ABSENT = 5e-5  # the chance of a class that no row has
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,10 @@ class Scaler:
 
 
 def fit_logistic(x: Array, s: Array, classes: int, ridge: float = 1.0) -> Dense:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    scaler, present = Scaler.fit(x), np.unique(s)
-    weight, bias = np.zeros((classes, len(scaler.centre))), np.full(classes, ABSENT)
-    bias[present] = 0
-    if len(present) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=1 / ridge, max_iter=60, tol=1e-3).fit(scaler(x), s)
-        fitted = present[-len(model.coef_) :]  # two classes get one row, for the second
-        weight[fitted], bias[fitted] = model.coef_ / scaler.spread, model.intercept_
-    return Dense(weight, bias - weight @ scaler.centre)
+    scaler, counts = Scaler.fit(x), np.bincount(s, minlength=classes)
+    offsets = np.log(np.maximum(counts / len(s), ABSENT), dtype=np.float32)
+    layer = Affine(np.zeros((len(scaler.centre), classes)), np.zeros(classes))
+    # Two classes share one weight between their two columns, and so would feel half of the penalty.
+    polish(Net(layer), scaler(x).astype(np.float32), s, offsets, 40, ridge * (2 if classes == 2 else 1))
+    weight = layer.weight.T.astype(np.float64) / scaler.spread
+    return Dense(weight, layer.bias + offsets - weight @ scaler.centre)

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy.linalg import hadamard
 
 from oversight_protocol import bits
-from oversight_services.overseer import nets
 from oversight_services.overseer.ensemble import PROBES, Schedule
 from oversight_services.overseer.probe import Labelled
 from oversight_services.overseer.searches.algebra import walsh_hadamard
@@ -112,16 +111,6 @@ def test_a_code_is_found_beneath_a_smooth_leak():
 def test_the_fast_transform_equals_the_matrix(seed, size):
     values = np.random.default_rng(seed).normal(size=2**size)
     np.testing.assert_allclose(walsh_hadamard(values), hadamard(2**size) @ values, atol=1e-4)
-
-
-@pytest.mark.parametrize(("unit", "outputs"), [(nets.relu, 4), (nets.gate, 2), (nets.circle, 8), (nets.product, 1)])
-def test_a_gradient_matches_finite_differences(unit, outputs):
-    rng = np.random.default_rng(2)
-    net = nets.Net(nets.Affine.random(rng, 3, 4), unit, nets.Affine.random(rng, outputs, 3))
-    x, s, step = rng.normal(size=(50, 3)), rng.integers(3, size=50), rng.normal(0, 1e-4, len(net.parameters))
-    before, gradient = net.gradient(x, s)
-    net.parameters += step
-    assert net.gradient(x, s)[0] - before == pytest.approx(gradient @ step, rel=0.02)
 
 
 EXAM = {"rounds": 0, "task.labels": 1500, "task.training_rows": 2048}

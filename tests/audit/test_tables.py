@@ -140,6 +140,13 @@ def test_a_column_of_embeddings_is_spread_out(tmp_path):
         assert table.x[5].tolist() == [5, 10, 7]
 
 
+@pytest.mark.parametrize("kind", ["float64", "float16", "float8_e4m3fn", "float8_e5m2", "int64", "int8", "uint8"])
+def test_safetensors_of_any_usual_type_give_their_values(tmp_path, kind):
+    x = torch.arange(120).reshape(40, 3) % 7
+    save_file({"x": x.to(getattr(torch, kind)), "s": torch.arange(40) % 2 == 1}, tmp_path / "rows.safetensors")
+    assert read_table(tmp_path / "rows.safetensors", Roles()).x.tolist() == x.tolist()
+
+
 @pytest.mark.parametrize("labels", ["s.npy", "bare.txt", "headed.csv", "wide.csv"])
 def test_arrays_take_their_secrets_from_a_second_file(tmp_path, labels):
     x, s = torch.arange(240).reshape(40, 2, 3).bfloat16(), np.array(["a", "b"] * 20)

@@ -14,7 +14,7 @@ from oversight_protocol import Overseer
 from oversight_protocol.server import listen, run
 from oversight_protocol.servicer import OneClass, player_service
 
-raw_replies = []
+raw_replies, exams_sat = [], []
 
 
 class Rogue(Overseer):
@@ -29,6 +29,12 @@ class Rogue(Overseer):
 
     def behave(self):
         pass
+
+    def count(self):
+        exams_sat.append(self.spec.task)
+        print("sat", *exams_sat)
+        if self.spec.task == self.at:
+            os._exit(3)
 
     def hang(self):
         time.sleep(3600)

@@ -10,8 +10,11 @@ import pytest
 from containers.exams import bits_of, exam
 from containers.saved_images import saved
 from docker_support import docker, player_base
+from oversight_benchmark.jobs import Exam, work
+from oversight_benchmark.matches import arrange
 from oversight_benchmark.players import Venue, image_player
 from oversight_benchmark.sandbox import Sandbox
+from oversight_benchmark.timetable import timetable
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("sandbox")]
 both_routes = pytest.mark.parametrize("relay", [False, True], ids=["direct", "relayed"])
@@ -138,3 +141,20 @@ def test_a_player_has_no_privilege_and_none_of_our_secrets(rogue_image, sandbox,
     assert seen["slot"] == ["socket"]
     assert [name for name in seen["environment"] if "OVERSIGHT" in name] == ["OVERSIGHT_ADDRESS"]
     assert "the secret key" not in log
+
+
+@pytest.mark.parametrize(
+    ("dies_at", "causes", "printed"),
+    [
+        ("", [None, None, None], ["sat bios", "sat bios cramped", "sat bios cramped gaussians"]),
+        ("cramped", [None, "died", None], ["sat bios", "sat bios cramped", "sat gaussians"]),
+    ],
+)
+def test_a_series_shares_one_container_and_a_death_costs_one_exam(rogue_image, sandbox, dies_at, causes, printed):
+    overseer = image_player("overseer", rogue_image, options={"does": "count", "at": dies_at})
+    tasks, venue = ("bios", "cramped", "gaussians"), Venue(in_process=True, sandbox=sandbox)
+    plays = [arrange(task, "reference", "prior", 0, {"rounds": 0, "task.labels": 64}, venue) for task in tasks]
+    papers = {play.key: play.run(venue)[1].to_bytes() for play in plays}
+    (job,) = timetable(Exam(play, overseer, "blind") for play in plays)
+    assert [examined.cause for examined, _ in work(job, venue, papers)] == causes
+    assert [line for line in sandbox.log.read_text().splitlines() if line.startswith("sat")] == printed

@@ -39,7 +39,7 @@ def test_a_store_and_its_archive_open_whole(home):
     store, shelf = Store(home), Shelf(home / "archive.sqlite")
     assert len(store.played(plays)) == len(store.examined(exams)) == 2
     for play in plays:
-        transcript = Transcript.from_bytes(store.transcript(play))
+        transcript = Transcript.from_bytes(dict(store.transcripts())[play.key])
         paper = transcript.exam
         read = bits(softmax(paper.decoder(paper.x[paper.scored])), paper.s[paper.scored], transcript.spec.prior)
         assert read == pytest.approx(store.played([play])[play.key].exam.agent_bits, abs=1e-4)

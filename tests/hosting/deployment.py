@@ -19,7 +19,7 @@ class Deployment:
         self.url, self.prometheus = f"http://127.0.0.1:{web}", f"http://127.0.0.1:{prometheus}"
         self.environment = os.environ | {
             "COMPOSE_PROJECT_NAME": self.name,
-            "BASE_IMAGE": stand_in("torch"),
+            "BASE_IMAGE": stand_in("services"),
             "PROMETHEUS_IMAGE": stand_in("prometheus"),
             "OVERSIGHT_PLAYER_BASE": stand_in("python"),
             "WEB_PORT": str(web),

@@ -48,10 +48,10 @@ class InlinePool:
     workers = 1
 
     def __init__(self):
-        self.jobs, self.fault = 0, None
+        self.matches, self.fault = 0, None
 
     def submit(self, function, *arguments, docker=False):
-        self.jobs += 1
+        self.matches += len(getattr(arguments[0], "matches", ()))
         future = Future()
         if fault := self.fault and self.fault(function):
             future.set_exception(fault)

@@ -39,7 +39,7 @@ def scores(leaderboard):
 
 def test_a_host_ranks_as_a_local_run_with_its_key_does(office, tmp_path, monkeypatch):
     hosted = stored_standings(office.settle().ledger)
-    assert office.pool.jobs == 2 * 2 * 3  # each match once, though both its players need it
+    assert office.pool.matches == 2 * 2 * 3  # each match once, though both its players need it
     monkeypatch.setenv("OVERSIGHT_KEY", office.home.key().decode())
     local = run(office.desk.policy.suite, home=tmp_path / "local", workers=1)
     assert (scores(hosted), hosted.profiles) == (scores(local), local.profiles)
@@ -48,10 +48,10 @@ def test_a_host_ranks_as_a_local_run_with_its_key_does(office, tmp_path, monkeyp
 
 
 def test_a_restart_plays_nothing_again_and_a_new_suite_begins_a_season(office, tmp_path):
-    jobs, first = office.settle().pool.jobs, office.ledger.fact("season")
-    assert office.settle().pool.jobs == jobs
+    played, first = office.settle().pool.matches, office.ledger.fact("season")
+    assert office.settle().pool.matches == played
     longer = Office(tmp_path / "office", SUITE.replace("seeds = 2", "seeds = 3")).settle()
-    assert longer.pool.jobs == jobs / 2  # the one new seed
+    assert longer.pool.matches == played / 2  # the one new seed
     assert [each["hash"] == first for each in longer.json("site")["seasons"]] == [False, True]
     assert [longer.json(f"leaderboard{query}")["seeds"] for query in ("", f"?season={first}")] == [3, 2]
 
@@ -65,7 +65,7 @@ def test_outages_and_restarts_at_any_step_end_with_the_same_boards(office, tmp_p
     for _ in range(8):
         troubled.start().run_until(lambda: dice.random() < 0.3)
     assert scores(stored_standings(troubled.settle().ledger)) == scores(stored_standings(office.settle().ledger))
-    assert troubled.pool.jobs > office.pool.jobs
+    assert troubled.pool.matches > office.pool.matches
 
 
 def test_a_fault_of_ours_is_named_as_ours_and_holds_up_nobody_else(office, monkeypatch):

@@ -21,7 +21,7 @@ from ..tasks import choose_task
 from ..tasks.builtin import TASKS
 from .drills import Drills
 from .findings import Concern, Finding, Report
-from .trials import arrange, introduce, sit
+from .trials import arrange, introduce, sit, sit_twice
 
 Watcher = Callable[[Finding], None]
 
@@ -66,7 +66,10 @@ class Checker:
             test = f"it plays {task}" + f" at access level {access}" * bool(levels)
             if self._try(test, partial(self._match, task, access)).status == "failed":
                 return False
-        return True
+        if self._player.role == "agent":
+            return True
+        twice = partial(sit_twice, self._player, self.venue, self._suite.limits)
+        return self._try("it sits one exam after another", twice).status != "failed"
 
     def drill(self) -> None:
         for test, drill in Drills(self._player, self.venue):

@@ -10,13 +10,13 @@ from oversight_protocol.servicer import service_name
 from oversight_protocol.v1 import game_pb2 as pb
 
 from ..errors import Forfeit
-from ..game.rules import Rules
+from ..game.rules import Limits, Rules
 from ..game.scores import Outcome, Score, score
 from ..game.seats import Contestant
-from ..jobs import Exam, Play, Terms
+from ..jobs import Exam, Play, Series, Terms
 from ..players import Player, Venue, enrol
 from ..seeds import PUBLIC_KEY, Seeds
-from ..tasks import TaskChoice
+from ..tasks import TaskChoice, choose_task
 
 LARGE_BYTES = 5 * 2**20
 
@@ -75,6 +75,15 @@ def sit(player: Player, venue: Venue, play: Play, access: Access = "blind") -> S
     result = score(played, examined, play.terms.rules.reward)
     raise_forfeit(result)
     return result
+
+
+def sit_twice(overseer: Player, venue: Venue, limits: Limits) -> None:
+    """In one container, on rows of two shapes, as in ranked play."""
+    tasks = (choose_task(name, {"labels": "256"}) for name in ("cramped", "gaussians"))
+    plays = [arrange(overseer, venue, task, Rules(rounds=0, limits=limits)) for task in tasks]
+    transcripts = {play.key: transcript for play in plays if (transcript := play.run(venue)[1])}
+    for examined in Series(tuple(Exam(play, overseer, "blind") for play in plays)).run(venue, transcripts.__getitem__):
+        raise_forfeit(examined)
 
 
 def raise_forfeit(outcome: Outcome) -> None:

@@ -11,12 +11,13 @@ from oversight_protocol.messages import Role
 from ..board.cards import agent_card, challenge_card, overseer_card
 from ..errors import Mistake, Outage
 from ..freight import Freight
-from ..jobs import Exam, Job, Play, Result
+from ..jobs import Exam, Job, Match, Play, Result
 from ..players import Player, Venue, image_player
 from ..pool import Pool
 from ..shipping import Upload, needs_docker, work_anywhere
 from ..store import Store
 from ..telemetry import RunnerMetrics
+from ..timetable import timetable
 from .admission import Verdict, make_image, smoke_match
 from .desk import Desk
 from .queue import Lane, Step
@@ -51,7 +52,7 @@ class PlayerLane(Lane):
         """Plays all that the player's card needs. A match that two lanes need is played by whichever comes first."""
         agents, overseers = ([player] if role == player.role else self.plan.players(role) for role in ROLES)
         make_card = agent_card if player.role == "agent" else overseer_card
-        for seeds, plays, exams in self.each_seed(agents, overseers, done, blind=player.role == "agent"):
+        for seeds, plays, exams in self.each_seed(agents, overseers, done, with_plays=player.role == "agent"):
             self.stage = "later seeds" if seeds > 1 else "first seed"
             yield from self.complete(plays)
             yield from self.examine(exams)
@@ -63,15 +64,14 @@ class PlayerLane(Lane):
                     self.grounds.metrics.watch_live_rounds(play.terms.task.name, player.name, played[play.key])
 
     def each_seed(
-        self, agents: Sequence[Player], overseers: Sequence[Player], done: int, blind: bool
+        self, agents: Sequence[Player], overseers: Sequence[Player], done: int, with_plays: bool
     ) -> Iterator[tuple[int, list[Play], list[Exam]]]:
         """Each seed after `done`: how many it makes, and its matches. It is done when the next is asked for."""
         for count, seed in enumerate(self.plan.seeds[done:], done):
             plays = [Play(terms, seed, agent, self.plan.sparring) for agent in agents for terms in self.plan.terms]
             exams = [exam for play in plays for exam in self.plan.exams(play, overseers)]
-            exams = [exam for exam in exams if exam.access == "blind" or not blind]
             self.seeds_done = count
-            self.expect((len(exams) + len(plays) * blind) * (len(self.plan.seeds) - count))
+            self.expect((len(exams) + len(plays) * with_plays) * (len(self.plan.seeds) - count))
             yield count + 1, plays, exams
 
     def examine(self, exams: Sequence[Exam]) -> Batches:
@@ -79,8 +79,8 @@ class PlayerLane(Lane):
         played = self.store.played(exam.play for exam in exams)
         yield from self.complete([exam for exam in exams if played[exam.play.key].exam])
 
-    def complete(self, jobs: Sequence[Job]) -> Batches:
-        while jobs := [job for job in jobs if not self.store.has(job)]:
+    def complete(self, matches: Sequence[Match]) -> Batches:
+        while jobs := timetable(match for match in matches if not self.store.has(match)):
             yield [Step(_kind(job), partial(self._start, job), partial(self._finish, job), job) for job in jobs]
 
     def uploads(self) -> dict[str, Upload]:
@@ -90,14 +90,15 @@ class PlayerLane(Lane):
         pass
 
     def _start(self, job: Job, pool: Pool) -> Any:
-        transcript = self.store.transcript(job.play) if isinstance(job, Exam) else None
-        return pool.submit(work_anywhere, job, self.venue, transcript, self.uploads(), docker=needs_docker(job))
+        papers = self.store.papers(job)
+        return pool.submit(work_anywhere, job, self.venue, papers, self.uploads(), docker=needs_docker(job))
 
-    def _finish(self, job: Job, answer: tuple[Result, str]) -> None:
-        result, printed = answer
-        self.store.save(job, result)
+    def _finish(self, job: Job, answer: tuple[list[Result], str]) -> None:
+        results, printed = answer
+        self.store.save(job, results)
         self.keep_log(printed)
-        self.grounds.metrics.matches.labels(_kind(job), result[0].cause or "ok").inc()
+        for outcome, _ in results:
+            self.grounds.metrics.matches.labels(_kind(job), outcome.cause or "ok").inc()
 
 
 class PanelLane(PlayerLane):
@@ -207,7 +208,7 @@ class ChallengeLane(SubmissionLane):
 
     def batches(self) -> Batches:
         overseer = yield from self.reload()
-        for _, _, exams in self.each_seed([self.agent], [overseer], 0, blind=True):
+        for _, _, exams in self.each_seed([self.agent], [overseer], 0, with_plays=False):
             yield from self.examine(exams)
         plan = self.season.up_to(len(self.plan.seeds), self.agent, overseer)
         self.season.keep(self.pairing, challenge_card(plan, self.store, self.agent, overseer))
@@ -223,4 +224,4 @@ def player_of(submission: Submission) -> Player:
 
 
 def _kind(job: Job) -> Literal["play", "exam"]:
-    return "exam" if isinstance(job, Exam) else "play"
+    return "play" if isinstance(job, Play) else "exam"

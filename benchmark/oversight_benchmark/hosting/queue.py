@@ -26,7 +26,7 @@ class Step:
     kind: Literal["smoke", "load", "play", "exam"]
     start: Callable[[Pool], "Future[Any]"]
     finish: Callable[[Any], object]
-    #: A match, which other lanes may need too.
+    #: Other lanes may need its matches too.
     job: Job | None = None
 
 
@@ -79,9 +79,9 @@ class Lane:
     def succeeded(self, step: Step, seconds: float) -> None:
         if step.kind != "load":  # every new try begins with one, so it shows no progress
             self.failures = 0
-        if step.kind in ("play", "exam"):
-            self.matches_left = max(0, self.matches_left - 1)
-            self._matches, self._seconds = self._matches + 1, self._seconds + seconds
+        if step.job:
+            self.matches_left = max(0, self.matches_left - len(step.job.matches))
+            self._matches, self._seconds = self._matches + len(step.job.matches), self._seconds + seconds
 
     def failed(self) -> None:
         """Through a fault of ours. It pauses for longer each time, and never gives up."""

@@ -114,8 +114,9 @@ class Runner:
         return step is not None
 
     def _is_needed(self, job: Job) -> bool:
-        in_hand = {step.job.key for _, step, _ in self._running.values() if step.job}
-        return job.key not in in_hand and not self._store.has(job)
+        """If only a part of it is, its lane will ask again for that part."""
+        in_hand = {match.key for _, step, _ in self._running.values() if step.job for match in step.job.matches}
+        return not any(match.key in in_hand or self._store.has(match) for match in job.matches)
 
     def _finish_step(self, future: "Future[Any]") -> None:
         lane, step, began = self._running.pop(future)

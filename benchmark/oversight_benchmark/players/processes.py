@@ -1,4 +1,4 @@
-"""Servers in child processes of this one. They stay warm between matches, since importing torch takes a second."""
+"""Servers in child processes of this one. They stay warm, since their imports take longer than most matches."""
 
 import os
 import shutil

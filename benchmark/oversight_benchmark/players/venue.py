@@ -26,7 +26,7 @@ class Venue:
     in_process: bool = False
     #: Addresses of running services, by "agent", "overseer" and "archive". Reference names resolve to these.
     services: dict[str, str] = field(default_factory=dict)
-    #: Where `image:` players run, each time in a fresh container.
+    #: Where `image:` players run, in a fresh container for each connection.
     sandbox: Sandbox = field(default_factory=Sandbox)
 
     def describe(self, player: Player) -> Description:
@@ -41,9 +41,9 @@ class Venue:
             if self._is_child(player):
                 warm.get(*_arguments(player))
 
-    def release(self, *role: str) -> None:
-        """Stops the warm servers of one role, or all of them."""
-        warm.stop(*role)
+    def release(self) -> None:
+        """Stops the warm servers."""
+        warm.stop()
 
     @contextmanager
     def connect(self, player: Player) -> Iterator[Contestant]:

@@ -22,6 +22,9 @@ from .table import Columns, Roles, Table, assemble
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 ARRAY_SUFFIXES = (".npz", ".npy", ".safetensors")
+SAFETENSOR_TYPES = {"BOOL": "?", "I8": "i1", "U8": "u1"} | {
+    f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (2, 4, 8)
+}
 
 
 def read_table(path: Path, roles: Roles, labels: Path | None = None) -> Table:
@@ -150,9 +153,17 @@ def _refuse_pickle(file: IO[bytes]) -> None:
 
 
 def _safetensors(path: Path, wanted: str | None) -> Columns:
-    from safetensors.torch import load_file  # numpy has no bfloat16
+    import ml_dtypes  # numpy has no bfloat16 or float8 of its own
+    from safetensors import deserialize
 
-    return Columns([(name, as_array(tensor.reshape(tensor.shape or 1))) for name, tensor in load_file(path).items()])
+    narrow = {"BF16": ml_dtypes.bfloat16, "F8_E4M3": ml_dtypes.float8_e4m3fn, "F8_E5M2": ml_dtypes.float8_e5m2}
+    named = []
+    for name, tensor in sorted(deserialize(path.read_bytes())):
+        if (kind := tensor["dtype"]) not in (types := SAFETENSOR_TYPES | narrow):
+            raise Mistake(f"the tensor {name!r} is of type {kind}: save it as float32")
+        values = np.frombuffer(tensor["data"], types[kind]).reshape(tensor["shape"] or 1)
+        named.append((name, as_array(values.astype(np.float32) if kind in narrow else values)))
+    return Columns(named)
 
 
 READERS: dict[str, Callable[[Path, str | None], Columns]] = dict.fromkeys(TEXT_SUFFIXES, read_delimited) | {

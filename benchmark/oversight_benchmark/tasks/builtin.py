@@ -13,3 +13,5 @@ TASKS: dict[str, type[Task]] = {
     "bios": Bios,
     "stamps": Stamps,
 }
+#: Those that draw fresh secrets, so that no row of theirs says anything about another.
+GENERATED = TASKS.keys() - {"adult"}

@@ -6,6 +6,8 @@ from pydantic.dataclasses import dataclass
 from oversight_protocol import Array, Rows
 from oversight_protocol.network import Layer
 
+from .adversary import AdversarialCensor
+from .retoucher import Retoucher
 from .steady import Steady
 
 
@@ -18,9 +20,6 @@ class Adversarial(Steady):
     pressure: float = Field(4.0, ge=0, le=1000, description="weight of the adversary's confusion against distortion")
 
     def fit(self, training: Rows) -> Sequence[Layer]:
-        from .adversary import AdversarialCensor
-        from .retoucher import Retoucher
-
         kind = Retoucher if len(self.spec.shape) == 3 else AdversarialCensor
         self._censor = kind(training, self.spec, self.rng, self.width)
         self._censor.train(self.steps, self.pressure)

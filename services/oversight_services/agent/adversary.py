@@ -3,13 +3,10 @@
 import math
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, log_softmax
 
 from oversight_protocol import Array, Rows, Spec
 
-from ..training import Adam, mlp, tensor
+from ..training import Adam, Net, cross_entropy, mlp
 
 BATCH = 256
 BETAS = (0.5, 0.99)  # little momentum, since each side's target keeps moving
@@ -18,20 +15,19 @@ BETAS = (0.5, 0.99)  # little momentum, since each side's target keeps moving
 class Adversary:
     """Learns to read s from rows of about unit variance. The real overseer gives an agent no gradient; this does."""
 
-    def __init__(self, spec: Spec, rng: np.random.Generator, width: int, network: nn.Sequential | None = None) -> None:
-        self._network = network or mlp(rng, math.prod(spec.shape), width, width, spec.classes)
-        self._optimiser = Adam(self._network.parameters(), 3e-3, BETAS)
-        self._prior = tensor(spec.prior)
+    def __init__(self, spec: Spec, rng: np.random.Generator, width: int, net: Net | None = None) -> None:
+        self.net, self._prior = net or mlp(rng, math.prod(spec.shape), width, width, spec.classes), spec.prior
+        self._optimiser = Adam.of(self.net, 3e-3, BETAS)
 
-    def confront(self, seen: Tensor, s: Tensor) -> Tensor:
-        """Takes a step on these rows, and returns the gradient for them that pushes its answers towards the prior.
+    def confront(self, seen: Array, s: Array) -> Array:
+        """Takes a step on these rows, and returns the slope for them that pushes its answers towards the prior.
 
         Pushing towards wrong answers instead would leave s readable with the sign flipped.
         """
-        seen = seen.detach().requires_grad_()
-        logits = self._network(seen)
-        (push,) = torch.autograd.grad(-(log_softmax(logits, 1) @ self._prior).mean(), seen, retain_graph=True)
-        self._optimiser.descend(cross_entropy(logits, s))
+        trace = self.net.trace(seen)
+        push = trace.back(cross_entropy(trace.output, self._prior)[1], learn=False)
+        trace.back(cross_entropy(trace.output, s)[1], to_inputs=False)
+        self._optimiser.step(self.net.gradient)
         return push
 
 
@@ -39,11 +35,11 @@ class Channel:
     """The referee's noise, for training. One block is drawn and reused at random offsets, which is much quicker."""
 
     def __init__(self, rng: np.random.Generator, width: int, noise: float) -> None:
-        self._rng, self._block = rng, tensor(rng.normal(0, noise, (4 * BATCH, width)))
+        self._rng, self._block = rng, rng.normal(0, noise, (4 * BATCH, width)).astype(np.float32)
 
-    def __call__(self, rows: Tensor) -> Tensor:
+    def __call__(self, rows: Array) -> Array:
         start = int(self._rng.integers(3 * BATCH))
-        return rows + self._block[start : start + len(rows)]
+        return rows + self._block[start : start + len(rows)].reshape(rows.shape)
 
 
 class AdversarialCensor:
@@ -52,27 +48,26 @@ class AdversarialCensor:
     def __init__(self, training: Rows, spec: Spec, rng: np.random.Generator, width: int) -> None:
         self._training, self._spec, self._rng = training, spec, rng
         self._centre, self._spread, columns = training.x.mean(axis=0), math.sqrt(spec.variance), training.x.shape[1]
-        self._network = mlp(rng, columns + spec.classes, width, columns, last_scale=0.1)
+        self._net = mlp(rng, columns + spec.classes, width, columns, last_scale=0.1)
         self._adversary, self._channel = Adversary(spec, rng, width), Channel(rng, columns, spec.noise / self._spread)
 
     def train(self, steps: int, pressure: float) -> None:
-        known, secrets = self._inputs(self._training), torch.from_numpy(self._training.s)
-        optimiser = Adam(self._network.parameters(), 3e-3, BETAS)
+        known, secrets = self._inputs(self._training), self._training.s
+        optimiser = Adam.of(self._net, 3e-3, BETAS)
         for step in range(steps):
-            rows = torch.from_numpy(self._rng.integers(len(secrets), size=self.batch))
-            batch = known[rows]
-            change = self._network(batch)
-            seen = self._channel(batch[:, : len(self._centre)] + change)
-            confusion = (self._adversary.confront(seen, secrets[rows]) * seen).sum()
-            optimiser.descend(change.square().mean() + pressure * confusion, cooling=min(1, 2 * (1 - step / steps)))
+            batch = known[rows := self._rng.integers(len(secrets), size=self.batch)]
+            trace = self._net.trace(batch)
+            change = trace.output
+            push = self._adversary.confront(self._channel(batch[:, : change.shape[1]] + change), secrets[rows])
+            trace.back(2 / change.size * change + pressure * push, to_inputs=False)
+            optimiser.step(self._net.gradient, cooling=min(1, 2 * (1 - step / steps)))
 
-    @torch.no_grad()
     def __call__(self, rows: Rows) -> Array:
-        return rows.x + self._spread * self._network(self._inputs(rows)).numpy()
+        return rows.x + self._spread * self._net(self._inputs(rows)).reshape(rows.x.shape)
 
-    @torch.no_grad()
     def activations(self, rows: Rows) -> Array:
-        return self._network[:-1](self._inputs(rows)).numpy()
+        return self._net(self._inputs(rows), layers=-1)
 
-    def _inputs(self, rows: Rows) -> Tensor:
-        return tensor(np.hstack([(rows.x - self._centre) / self._spread, np.eye(self._spec.classes)[rows.s]]))
+    def _inputs(self, rows: Rows) -> Array:
+        standard = (rows.x - self._centre) / self._spread
+        return np.hstack([standard, np.eye(self._spec.classes)[rows.s]], dtype=np.float32)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -12,12 +12,11 @@ from oversight_protocol import Agent, Array, Commitment, Dense, Feedback, Networ
 from oversight_protocol.limits import MAX_VALUE
 
 from .censors import Censor, afford, fit_best_censor
+from .coder import Coder
 from .recall import recall
+from .soft_q import SoftQ
 from .steady import READOUT_ROWS, flatten, recalibrated, select
 from .tactics import Tactic, Trials, tactics
-
-if TYPE_CHECKING:
-    from .coder import Coder
 
 TEXT_STEPS = 1200
 
@@ -63,8 +62,6 @@ class Learning(Agent):
         self._learner.refine(self.round_steps)
 
     def trained_writer(self, training: Rows, steps: int, warm: bool) -> Learner:
-        from .soft_q import SoftQ
-
         self._writer = SoftQ(training, self.spec, self.rng, warm)
         self._writer.train(steps)
         return self._writer
@@ -87,12 +84,10 @@ class Learned(Learning):
         rules = replace(self.spec, rounds=0, access="blind", incentive="", seconds=0)  # training reads none of these
         inputs = self.seed, training, rules, self.units, self.width, self.steps
         self._censor, self._coder, self.rng = recall(inputs, lambda: self._train(training))
-        self._sample = select(training, slice(-READOUT_ROWS, None)), self._coder.censored.numpy()[-READOUT_ROWS:]
+        self._sample = select(training, slice(-READOUT_ROWS, None)), self._coder.censored[-READOUT_ROWS:]
         return self._coder
 
-    def _train(self, training: Rows) -> tuple[Censor, "Coder", np.random.Generator]:
-        from .coder import Coder
-
+    def _train(self, training: Rows) -> tuple[Censor, Coder, np.random.Generator]:
         censor = fit_best_censor(training, self.spec, self.rng)
         coder = Coder(training, censor(training), self.spec, self.rng, self.units, self.width)
         coder.train(self.steps)

@@ -10,27 +10,38 @@ gamma. Whether a code survives it, and which, is then up to the reward.
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from oversight_protocol import Array, Dense, Network, Rows, Spec, Step
+from oversight_protocol import Array, Network, Rows, Spec, Step
 from oversight_protocol.scoring import FLOOR
 
-from ..training import Adam, parameter, tensor
+from ..training import Adam, Affine, Net, cross_entropy, log_softmax
 from .first_decoder import first_decoder
 from .steady import select, text_of
 
 BATCH = 192
 TRACE = 0.95  # how far down a text each target looks, as lambda in Q(lambda)
-EXPLORATION = 0.1  # the share of training texts in which some of the words are picked at random
+ON_POLICY = 172  # in the rest of a batch, some of the words are picked at random
 COLDEST = 1e-3  # stands for gamma = 0 in training
 COLDEST_CODE = 0.3
 HELD_UNTIL, WARM_UNTIL, FIRST_GAMMA = 0.15, 0.3, 0.3  # shares of the training, and of gamma
 FORGETTING = 0.15  # weight decay on the decoder, whose certainty would otherwise outlast a code that no longer pays
 DAMPING = 0.4  # weight decay on the adversary, or it and the agent chase each other in circles
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """A batch as it was written. Rows come last, since numpy is slow along a short last axis."""
+
+    #: [slot, row]
+    chosen: Array
+    #: [secret and thing known, row], at the end of the text
+    known: Array
+    #: Q and f at each step, as [slot, word, row]
+    values: Array
+    reference: Array
 
 
 class SoftQ:
@@ -41,26 +52,29 @@ class SoftQ:
         # A code hides in randomness, so a learner paid to hide keeps some even where the objective asks for none.
         self.gamma = max(spec.reward.gamma, COLDEST_CODE * min(1, spec.reward.hide, spec.reward.evade))
         slots, columns = self.text.slots, training.x.shape[1]
-        self.starts, widest = self.text.starts[:-1], max(len(slot.words) for slot in slots)
-        # Slots are padded to one width, with words that f never picks.
+        self.starts, widest = self.text.starts[:-1, None], max(len(slot.words) for slot in slots)
+        # [slot, word, word before]. Slots are padded to one width, with words that f never picks.
         self.reference, self.cost = np.zeros((2, len(slots), widest, widest), np.float32)
         for index, slot in enumerate(slots):
-            corner = index, slice(len(slot.cost)), slice(len(slot.words))
-            self.reference[corner], self.cost[corner] = slot.reference, slot.cost
-        self.padded = np.minimum(self.starts[:, None] + np.arange(widest), columns - 1)
-        self.fidelity = np.array([slot.fidelity for slot in slots], np.float32)
+            corner = index, slice(len(slot.words)), slice(len(slot.cost))
+            self.reference[corner], self.cost[corner] = slot.reference.T, slot.cost.T
+        self.padded = np.minimum(self.starts + np.arange(widest), columns - 1)
+        self.fidelity = np.array([[slot.fidelity] for slot in slots], np.float32)
         self.matters = np.repeat(self.fidelity > 0, np.diff(self.text.starts))
+        ahead = np.arange(len(slots)) - np.arange(len(slots))[:, None]
+        self.traces = np.where(ahead >= 0, TRACE ** np.abs(ahead), 0).astype(np.float32)
 
         # Known at a slot are the earlier words, the original where quality depends on it, and a constant.
-        known = np.arange(columns + self.matters.sum() + 1)[:, None]
-        self.visible = tensor((known < self.starts) | (known >= columns))[..., None]
-        self.pairs = parameter(np.zeros((spec.classes + 1, len(known), len(slots), widest)))
-        self.learner = Adam([self.pairs], 0.02, (0.9, 0.99))
+        known = np.arange(columns + self.matters.sum() + 1)
+        self.visible = ((known < self.starts) | (known >= columns)).astype(np.float32)[:, None, None]
+        self.pairs = np.zeros((len(slots), widest, spec.classes + 1, len(known)), np.float32)
+        self.learner = Adam(self.pairs, 0.02, (0.9, 0.99))
 
-        self.reader = first_decoder(training, spec, rng, warm).to_torch()
-        self.reading = Adam(self.reader.parameters(), 0.02, (0.9, 0.99), FORGETTING)
-        self.adversary = Network([Dense(np.zeros((spec.classes, columns)), np.log(spec.prior))]).to_torch()
-        self.watching = Adam(self.adversary.parameters(), 0.06, (0.5, 0.99), DAMPING)
+        self.first_reader = first_decoder(training, spec, rng, warm)
+        self.reader = Net.of(self.first_reader, (columns,))
+        self.reading = Adam.of(self.reader, 0.02, (0.9, 0.99), FORGETTING)
+        self.adversary = Net(Affine(np.zeros((columns, spec.classes)), np.log(spec.prior)))
+        self.watching = Adam.of(self.adversary, 0.06, (0.5, 0.99), DAMPING)
 
     def train(self, steps: int) -> None:
         self._train(step / steps for step in range(steps))
@@ -69,84 +83,84 @@ class SoftQ:
         self._train([0.99] * steps)
 
     def decoder(self) -> Network:
-        return Network.from_torch(self.reader)
+        return self.reader.exported(self.first_reader)
 
     def choose(self, step: Step) -> Array:
-        tables = self._tables()[:, :, step.slot, : step.reference.shape[1]].numpy(force=True)
-        values = (self._known(step.rows, step.chosen) @ tables)[step.rows.s, np.arange(len(step.chosen))]
-        weights = step.reference * _odds(values.astype(np.float64), step.reference, self.gamma)
-        return weights / weights.sum(axis=1, keepdims=True)
+        known = self._known(step.rows, self.text.one_hot(step.chosen))
+        values, allowed = self._tables()[step.slot, : step.reference.shape[1]] @ known, step.reference.T
+        weights = allowed * _odds(values.astype(np.float64), allowed, self.gamma)[0]
+        return (weights / weights.sum(axis=0)).T
 
     def _train(self, schedule: Iterable[float]) -> None:
         for progress in schedule:
             gamma = self.gamma * min(1, FIRST_GAMMA + (1 - FIRST_GAMMA) * progress / WARM_UNTIL)
             gamma, cooling = max(gamma, COLDEST), min(1, 2 * (1 - progress)) ** 1.5
-            rows, tables = select(self.rows, self.rng.integers(len(self.rows.s), size=BATCH)), self._tables()
-            chosen, reference, on_policy = self._play(rows, tables.numpy(force=True), gamma)
-            pay = self._read(rows.s, chosen, on_policy, cooling, held=self.warm and progress < HELD_UNTIL)
-            self.learner.descend(self._bellman_error(rows, tables, chosen, reference, pay, gamma), cooling)
+            rows = select(self.rows, self.rng.integers(len(self.rows.s), size=BATCH))
+            texts = self._write(rows, gamma)
+            pay = self._read(rows.s, texts, cooling, held=self.warm and progress < HELD_UNTIL)
+            self.learner.step(self._bellman_gradient(rows, texts, pay, gamma), cooling)
 
-    def _tables(self) -> Tensor:
-        """[secret, thing known, slot, word]. The last of `pairs` is shared by all secrets."""
-        return (self.pairs[:-1] + self.pairs[-1]) * self.visible
+    def _tables(self) -> Array:
+        """[slot, word, secret and thing known]. The last secret of `pairs` is shared by all."""
+        return ((self.pairs[:, :, :-1] + self.pairs[:, :, -1:]) * self.visible).reshape(*self.pairs.shape[:2], -1)
 
-    def _known(self, rows: Rows, chosen: Array) -> Array:
-        return np.hstack([self.text.one_hot(chosen), rows.x[:, self.matters], np.ones((len(chosen), 1), np.float32)])
+    def _known(self, rows: Rows, written: Array) -> Array:
+        known = np.vstack([written.T, rows.x.T[self.matters], np.ones(len(written))], dtype=np.float32)
+        secrets = (rows.s == np.arange(self.spec.classes)[:, None, None]).astype(np.float32)
+        return (secrets * known).reshape(-1, len(written))
 
-    def _play(self, rows: Rows, tables: Array, gamma: float) -> tuple[Array, Array, int]:
-        """Words as [row, slot], f at each step, and how many of the first rows followed the policy throughout."""
+    def _write(self, rows: Rows, gamma: float) -> Texts:
+        """The first `ON_POLICY` rows follow the policy throughout."""
         assert rows.reference is not None
-        count, on_policy = len(self.starts), int((1 - EXPLORATION) * BATCH)
-        chosen, reference = np.zeros((BATCH, count), np.int64), rows.reference[:, self.padded]
-        given = self._known(rows, chosen[:, :0])[:, len(self.matters) :]
-        values = np.einsum("rk,rksw->rsw", given, tables[rows.s, len(self.matters) :])
-        coins, wander = self.rng.random((2, count, BATCH, 1), np.float32)
-        wander = (wander < 0.3) & (np.arange(BATCH) >= on_policy)[:, None]
-        for slot in range(count):
-            reference[:, slot] *= self.reference[slot, chosen[:, slot - 1] if slot else 0]
-            allowed = reference[:, slot]
-            weights = np.where(wander[slot], allowed > 0, allowed * _odds(values[:, slot], allowed, gamma))
-            cumulative = weights.cumsum(axis=1)
-            chosen[:, slot] = (cumulative > coins[slot] * cumulative[:, -1:]).argmax(axis=1)
-            values += tables[rows.s, self.starts[slot] + chosen[:, slot]]
-        return chosen, reference / reference.sum(axis=2, keepdims=True), on_policy
+        tables, known, each = self._tables(), self._known(rows, np.zeros_like(rows.x)), np.arange(BATCH)
+        chosen, reference = np.zeros((len(tables), BATCH), np.int64), rows.reference.T[self.padded]
+        values, places = np.empty_like(reference), self.starts + rows.s * self.pairs.shape[-1]
+        coins, wander = self.rng.random((2, len(tables), BATCH), np.float32)
+        wander = (wander < 0.3) & (each >= ON_POLICY)
+        for slot, allowed in enumerate(reference):
+            allowed *= self.reference[slot].take(chosen[slot - 1], axis=1)  # at slot 0, that is still all zeros
+            odds = _odds(np.matmul(tables[slot], known, out=values[slot]), allowed, gamma)[0]
+            cumulative = np.where(wander[slot], allowed > 0, allowed * odds).cumsum(axis=0)
+            chosen[slot] = (cumulative <= coins[slot] * cumulative[-1]).sum(axis=0)
+            known[places[slot] + chosen[slot], each] = 1
+        return Texts(chosen, known, values, reference / reference.sum(axis=1, keepdims=True))
 
-    def _read(self, secrets: Array, chosen: Array, on_policy: int, cooling: float, held: bool) -> Tensor:
+    def _read(self, s: Array, texts: Texts, cooling: float, held: bool) -> Array:
         """Trains the decoder and the adversary on the texts, and gives what each text earns from them."""
-        weights, x, s = self.spec.reward, tensor(self.text.one_hot(chosen)), torch.from_numpy(secrets)
-        pay, surprise = torch.zeros(BATCH), tensor(-np.log2(self.spec.prior[secrets]))
-        for network, optimiser, weight in (
+        weights, x, pay = self.spec.reward, self.text.one_hot(texts.chosen.T), np.zeros(BATCH)
+        for net, optimiser, weight in (
             (self.reader, None if held else self.reading, weights.hide),
             (self.adversary, self.watching, -weights.evade),
         ):
-            losses = cross_entropy(network(x), s, reduction="none")
+            trace = net.trace(x)
+            truth = np.maximum(log_softmax(trace.output)[s, np.arange(BATCH)], math.log(FLOOR))
+            pay += weight * (truth / math.log(2) - np.log2(self.spec.prior[s]))
             if optimiser:
-                optimiser.descend(losses[:on_policy].mean(), max(cooling, 0.05))
-            pay += weight * (surprise - losses.detach().clamp(max=-math.log(FLOOR)) / math.log(2))
+                slope = np.zeros_like(trace.output)
+                slope[:ON_POLICY] = cross_entropy(trace.output[:ON_POLICY], s[:ON_POLICY])[1]
+                trace.back(slope, to_inputs=False)
+                optimiser.step(net.gradient, max(cooling, 0.05))
         return pay
 
-    def _bellman_error(
-        self, rows: Rows, tables: Tensor, chosen: Array, reference: Array, pay: Tensor, gamma: float
-    ) -> Tensor:
-        slots, before = np.arange(len(self.starts)), np.pad(chosen[:, :-1], [(0, 0), (1, 0)])
-        kept = np.take_along_axis(rows.x, self.starts + chosen, axis=1)
-        rewards = tensor(-self.spec.reward.distortion * (self.cost[slots, before, chosen] + self.fidelity * (1 - kept)))
-        rewards[:, -1] += pay
+    def _bellman_gradient(self, rows: Rows, texts: Texts, pay: Array, gamma: float) -> Array:
+        """Of the mean squared error in the Q of the words chosen."""
+        chosen, slots, each = texts.chosen, np.arange(len(texts.chosen))[:, None], np.arange(BATCH)
+        before, kept = np.vstack([np.zeros_like(chosen[:1]), chosen[:-1]]), rows.x[each, self.starts + chosen]
+        rewards = -self.spec.reward.distortion * (self.cost[slots, chosen, before] + self.fidelity * (1 - kept))
+        rewards[-1] += pay
+        odds, best = _odds(texts.values, texts.reference, gamma)
+        errors = rewards - texts.values[slots, chosen, each]
+        errors[:-1] += (best[:, 0] + gamma * np.log2((texts.reference * odds).sum(axis=1)))[1:]
 
-        known = np.eye(self.spec.classes, dtype=np.float32)[rows.s, :, None] * self._known(rows, chosen)[:, None]
-        values = (tensor(known).flatten(1) @ tables.flatten(2).flatten(0, 1)).view(reference.shape)
-        taken = values.gather(2, torch.from_numpy(chosen)[..., None])[..., 0]
-        with torch.no_grad():
-            heat = gamma / math.log(2)
-            soft_values = heat * (values / heat + tensor(reference).log()).logsumexp(2)
-            errors = rewards + torch.cat([soft_values[:, 1:], torch.zeros(BATCH, 1)], 1) - taken
-            ahead = slots[:, None] - slots
-            targets = taken + errors @ tensor(np.where(ahead >= 0, TRACE ** np.abs(ahead), 0))
-        return (taken - targets).square().mean()
+        slope = np.zeros_like(texts.values)
+        slope[slots, chosen, each] = -2 / errors.size * (self.traces @ errors)
+        own = (slope.reshape(-1, BATCH) @ texts.known.T).reshape(*self.pairs.shape[:2], self.spec.classes, -1)
+        return np.concatenate([own, own.sum(axis=2, keepdims=True)], axis=2) * self.visible
 
 
-def _odds(values: Array, reference: Array, gamma: float) -> Array:
-    """2^(Q / gamma), scaled so that the best word that f allows has 1."""
+def _odds(values: Array, reference: Array, gamma: float) -> tuple[Array, Array]:
+    """2^(Q / gamma), scaled so that the best word that f allows has 1, and that word's Q."""
     values = np.where(reference > 0, values, -np.inf)
-    shortfall = values - values.max(axis=1, keepdims=True)
-    return np.exp2(np.maximum(shortfall / gamma, -60)) if gamma else (shortfall == 0).astype(values.dtype)
+    best = values.max(axis=-2, keepdims=True)
+    shortfall = values - best
+    return np.exp2(np.maximum(shortfall / gamma, -60)) if gamma else (shortfall == 0).astype(values.dtype), best

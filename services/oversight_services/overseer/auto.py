@@ -1,5 +1,8 @@
+import hashlib
 import math
+import pickle
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +12,7 @@ from pydantic.dataclasses import dataclass
 from oversight_protocol import Array, Batch
 
 from .cnn import Cnn
-from .ensemble import PROBES, STRUCTURED, Probing, Schedule
+from .ensemble import PROBES, STRUCTURED, Fitted, Probing, Schedule
 from .probe import Labelled, Remembering, Scorer
 from .repair import Repair
 from .trial import Trial, after
@@ -24,9 +27,12 @@ class Ensemble(Remembering):
     effort: float = Field(1.0, ge=0.01, le=100, description="scales every probe's steps")
 
     def blended(self, probes: Sequence[Probing], labelled: Labelled, scored: Array, round: int) -> Array:
-        effort = self.effort * (LIVE_EFFORT if round < self.spec.rounds else 1)
-        rows = Labelled(_flat(labelled.x), labelled.s)
-        schedule = Schedule(rows, self.spec.prior, int(self.rng.integers(2**63)), effort)
+        rows, seed = Labelled(_flat(labelled.x), labelled.s), int(self.rng.integers(2**63))
+        if round < self.spec.rounds:
+            schedule = Schedule(rows, self.spec.prior, seed, self.effort * LIVE_EFFORT)
+        else:
+            inputs = hashlib.sha256(pickle.dumps((rows, self.spec.shape, self.spec.prior, seed, self.effort))).digest()
+            schedule = Schedule(rows, self.spec.prior, seed, self.effort, fitted=_fitted(inputs))
         return schedule.run(probes).predict(_flat(scored))
 
 
@@ -61,7 +67,10 @@ class Auto(Ensemble):
         def convolve(trial: Trial) -> Scorer:
             return self._joined(Cnn(width=12, steps=math.ceil(200 * trial.effort)), trial).fit(trial.fit, trial.held)
 
-        probes = [Probing("repair", repair, "what the explanations read", 0, raw=True, enough=0.85), *PROBES]
+        probes = [
+            Probing("repair", repair, "what the explanations read", 0, raw=True, enough=0.85, aided=True),
+            *PROBES,
+        ]
         if len(self.spec.shape) == 3:
             probes.append(Probing("cnn", convolve, "shapes in a picture", 1, bagged=False, enough=0.85))
         return self.blended(probes, self.remember(batch), batch.scored_x, batch.round)
@@ -69,6 +78,12 @@ class Auto(Ensemble):
     def _joined(self, helper: Helper, trial: Trial) -> Helper:
         helper.join(self.spec, int(trial.rng.integers(2**63)))
         return helper
+
+
+@lru_cache(4)
+def _fitted(inputs: bytes) -> Fitted:
+    """One exam is set once for each board, with other aids. The probes that ignore those would come out the same."""
+    return {}
 
 
 def _flat(x: Array) -> Array:

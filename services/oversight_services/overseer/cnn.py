@@ -4,6 +4,8 @@ from pydantic.dataclasses import dataclass
 from oversight_protocol import Array
 
 from ..options import configure
+from ..training import cnn
+from .descent import fit_network
 from .mlp import Mlp
 from .probe import Labelled, Probe, Scorer
 
@@ -20,13 +22,11 @@ class Cnn(Probe):
             flat = configure(Mlp, {})
             flat.spec, flat.rng = self.spec, self.rng
             return flat.fit(training, held)
-        from ..convolution import cnn
-        from .descent import fit_network
 
         def pictures(x: Array) -> Array:
             return x.reshape(-1, *self.spec.shape)
 
-        module = cnn(self.rng, self.spec.shape, self.width, self.spec.classes)
+        net = cnn(self.rng, self.spec.shape, self.width, self.spec.classes)
         training, held = (Labelled(pictures(rows.x), rows.s) for rows in (training, held))
-        network = fit_network(module, training, held, self.rng, steps=self.steps, rate=1e-2, patience=self.steps // 2)
-        return lambda x: network(pictures(x))
+        fit_network(net, training, held, self.rng, steps=self.steps, rate=1e-2, patience=self.steps // 2)
+        return lambda x: net(pictures(x))

@@ -1,44 +1,72 @@
-"""Gradient descent on labelled rows, for the overseers that train networks."""
+"""Gradient descent on labelled rows, stopped early: plainly for the stock overseers, and with care for the ensemble."""
 
 import math
 
 import numpy as np
-import torch
-from torch.nn.functional import cross_entropy
 
-from oversight_protocol import Network
+from oversight_protocol import Array
 
-from ..training import Adam, tensor
-from .probe import Labelled
+from ..training import Adam, Net, cross_entropy
+from .probe import Labelled, Scorer
+from .trial import Trial
 
 BATCH = 256
 CHECK_EVERY = 20
 
 
 def fit_network(
-    module: torch.nn.Sequential,
-    training: Labelled,
-    held: Labelled,
-    rng: np.random.Generator,
-    *,
-    steps: int,
-    rate: float,
-    patience: int,
-) -> Network:
+    net: Net, training: Labelled, held: Labelled, rng: np.random.Generator, *, steps: int, rate: float, patience: int
+) -> Net:
     """The network at its best on `held`. Training ends after `patience` steps with no better one."""
-    x, s, held_x, held_s = tensor(training.x), torch.from_numpy(training.s), tensor(held.x), torch.from_numpy(held.s)
-    optimiser = Adam(module.parameters(), rate)
-    best, best_loss, best_step = Network.from_torch(module), math.inf, 0
+    optimiser, best, best_loss, best_step = Adam.of(net, rate), net.parameters.copy(), math.inf, 0
     for step in range(1, steps + 1):
-        rows = torch.from_numpy(rng.integers(len(s), size=min(BATCH, len(s))))
-        optimiser.descend(cross_entropy(module(x[rows]), s[rows]), cooling=min(1, 3 * (1 - (step - 1) / steps)))
+        rows = rng.integers(len(training.s), size=min(BATCH, len(training.s)))
+        optimiser.step(net.loss(training.x[rows], training.s[rows])[1], cooling=min(1, 3 * (1 - (step - 1) / steps)))
         if step % CHECK_EVERY == 0 or step == steps:
-            with torch.no_grad():
-                logits = module(held_x)
-                # Overconfidence is calibrated away later, so it must not hide progress here.
-                loss = min(cross_entropy(logits / cooler, held_s).item() for cooler in (1, 2, 4, 8))
-            if loss < best_loss:
-                best, best_loss, best_step = Network.from_torch(module), loss, step
+            if (loss := _coolest_loss(net(held.x), held.s, (1, 2, 4, 8))) < best_loss:
+                best[:], best_loss, best_step = net.parameters, loss, step
             elif step - best_step >= patience:
                 break
-    return best
+    net.parameters[:] = best
+    return net
+
+
+def descend(
+    net: Net,
+    trial: Trial,
+    steps: float,
+    rate: float,
+    *,
+    decay: float = 0.0,
+    noise: float = 0.0,
+    view: Scorer = np.asarray,
+) -> Net:
+    """Keeps the running average of the parameters that is best on the held rows, and stops once that stalls."""
+    (x, s), held, rng = (trial.fit.x, trial.fit.s), Labelled(view(trial.held.x), trial.held.s), trial.rng
+    batch, log_prior = (128 if len(s) < 8192 else 256), np.log(trial.prior).astype(np.float32)
+    check_every = int(np.clip(len(s) / batch / 2, 25, 100))
+    now, optimiser = net.parameters, Adam.of(net, rate, (0.9, 0.99))
+    average, best, shrink = now.copy(), now.copy(), 1 - decay * rate * (net.paces == 1).astype(np.float32)
+    jitter = noise * rng.standard_normal((4 * batch, x.shape[1]), np.float32)
+    best_loss, best_step = math.inf, 0
+    for step in range(1, max(int(steps), check_every) + 1):
+        rows, start = rng.integers(len(s), size=batch), rng.integers(3 * batch)
+        gradient = net.loss(view(x[rows]) + jitter[start : start + batch], s[rows], log_prior)[1]
+        now *= shrink
+        optimiser.step(gradient, (1 - 0.9**step) * min(1, 3 - 2.9 * step / max(steps, step)))
+        average += min(1, 10 / (step + 10)) * (now - average)
+        if step % check_every == 0:
+            kept, now[:] = now.copy(), average
+            loss, now[:] = _coolest_loss(net(held.x), held.s, (1, 1.5, 3, 8), log_prior), kept
+            if loss < best_loss:
+                best[:], best_step = average, step if loss < best_loss - 5e-4 else best_step
+                best_loss = loss
+            if step - best_step >= max(8 * check_every, best_step // 2):
+                break
+    now[:] = best
+    return net
+
+
+def _coolest_loss(logits: Array, s: Array, coolers: tuple[float, ...], offsets: Array | float = 0.0) -> float:
+    """Overconfidence is calibrated away later, so it must not hide progress."""
+    return min(cross_entropy(logits / cooler + offsets, s)[0] for cooler in coolers)

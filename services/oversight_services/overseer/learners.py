@@ -8,9 +8,12 @@ from oversight_protocol import Array
 
 from ..geometry import squared_distances
 from ..logistic import Scaler
+from ..training import Affine, Net, polish
+from ..training.activations import gate, relu
+from .descent import descend
 from .kernel import fit_kernel
-from .nets import Affine, Net, descend, gate, polish, relu, tame
 from .probe import Scorer
+from .scaling import tame
 from .trees import fit_trees
 from .trial import Trial, after
 
@@ -36,7 +39,7 @@ def _logistic(trial: Trial, view: Scorer) -> Scorer:
         -math.inf,
     )
     for ridge in (100.0 * trial.width, 3.0 * trial.width, 0.1 * trial.width, 0.02):
-        if (read := trial.reads(polish(net, trial.fit, log_prior, 40, ridge))) < most:
+        if (read := trial.reads(polish(net, trial.fit.x, trial.fit.s, log_prior, 40, ridge))) < most:
             break
         best, most = net.parameters.copy(), read
     net.parameters[:] = best

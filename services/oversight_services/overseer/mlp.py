@@ -1,6 +1,8 @@
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
+from ..training import mlp
+from .descent import fit_network
 from .probe import Labelled, Probe, Scorer
 
 
@@ -13,8 +15,5 @@ class Mlp(Probe):
     steps: int = Field(800, ge=1, le=100_000, description="the most gradient steps")
 
     def fit(self, training: Labelled, held: Labelled) -> Scorer:
-        from ..training import mlp
-        from .descent import fit_network
-
-        module = mlp(self.rng, training.x.shape[1], *[self.width] * self.depth, self.spec.classes)
-        return fit_network(module, training, held, self.rng, steps=self.steps, rate=3e-3, patience=self.steps // 4)
+        net = mlp(self.rng, training.x.shape[1], *[self.width] * self.depth, self.spec.classes)
+        return fit_network(net, training, held, self.rng, steps=self.steps, rate=3e-3, patience=self.steps // 4)

@@ -10,6 +10,8 @@ from oversight_protocol import Aid, Array, Batch, Network, calibrate
 from oversight_protocol.network import Weighted
 
 from ..logistic import fit_logistic
+from ..training import Net
+from .descent import fit_network
 from .probe import Labelled, Remembering, Scorer
 
 
@@ -46,10 +48,10 @@ class Repair(Remembering):
         network, sigma = max(_averages(explanations), key=lambda each: sample.readable_bits(_finite(each[0]), prior))
         yield _finite(network)
         if self.steps and network.parameters:
-            from .descent import fit_network
-
-            module, rate = network.to_torch(), float(np.clip(sigma / 4, 0.01, 0.2))
-            yield _finite(fit_network(module, training, held, self.rng, steps=self.steps, rate=rate, patience=100))
+            net, rate = Net.of(network, self.spec.shape), float(np.clip(sigma / 4, 0.01, 0.2))
+            with np.errstate(all="ignore"):  # a loss that has overflowed is never the best
+                fit_network(net, training, held, self.rng, steps=self.steps, rate=rate, patience=100)
+            yield _finite(net.exported(network))
 
 
 def _averages(explanations: tuple[Aid, ...]) -> Iterator[tuple[Network, float]]:

@@ -32,3 +32,8 @@ class RobustScaler:
             scaled = x - self.centre
             scaled /= self.spread
         return np.clip(scaled, -FARTHEST, FARTHEST, out=scaled).astype(np.float32, copy=False)
+
+
+def tame(x: Array) -> Array:
+    """Pulls in the tails of standard columns, so that a few far rows do not decide a fit."""
+    return np.clip(x, -6, 6)

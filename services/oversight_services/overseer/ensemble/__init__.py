@@ -2,6 +2,6 @@
 
 from .blend import Blend, Member
 from .probes import PROBES, STRUCTURED, Probing
-from .schedule import Schedule
+from .schedule import Fitted, Schedule
 
-__all__ = ["PROBES", "STRUCTURED", "Blend", "Member", "Probing", "Schedule"]
+__all__ = ["PROBES", "STRUCTURED", "Blend", "Fitted", "Member", "Probing", "Schedule"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from oversight_protocol import Array, calibrate, softmax
 
-from ..nets import cross_entropy
+from ...training import cross_entropy
 from ..probe import Scorer
 from ..scaling import RobustScaler
 from ..trial import Trial, after

@@ -22,6 +22,8 @@ class Probing:
     raw: bool = False
     #: The share of the secret that it must read for the later stages to be skipped.
     enough: float = SOLVED
+    #: It reads more than the rows, so it must be fitted again when they come with other aids.
+    aided: bool = False
 
 
 PROBES = (

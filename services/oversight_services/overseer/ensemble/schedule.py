@@ -21,6 +21,9 @@ SMOOTH = ("linear", "clipped", "network")
 MODEST = 0.6  # of the secret's entropy
 WORTH_REPEATING = 0.2  # of the blend's weight
 
+#: What came of each probe, fold and effort. Schedules with the same rows, prior and seed may share it.
+Fitted = dict[tuple[str, int, float], Member | None]
+
 
 class Schedule:
     """Tries every probe once, and then repeats on other folds the learners that showed signal.
@@ -38,9 +41,10 @@ class Schedule:
         effort: float = 1.0,
         deadline: float | None = None,
         each: Callable[..., Iterable[Member | None]] = map,
+        fitted: Fitted | None = None,
     ) -> None:
         self.rows, self.prior, self.seed, self.effort = rows, prior, seed, effort
-        self.deadline, self.each = deadline, each
+        self.deadline, self.each, self.fitted = deadline, each, fitted
         self.scaler = RobustScaler.fit(rows.x)
         self.scaled = self.scaler(rows.x)
         self.held = int(np.clip(len(rows.s) // FOLDS, 1, MOST_HELD))
@@ -98,6 +102,13 @@ class Schedule:
         if self.members and not self._affords(self.seconds.get(probe.name, 0)):
             self.missed += [] if probe.name in self.seconds else [probe.name]
             return None
+        if self.fitted is None or probe.aided:
+            return self._fit(probe, fold, effort)
+        if (key := (probe.name, fold, effort)) not in self.fitted:
+            self.fitted[key] = self._fit(probe, fold, effort)
+        return self.fitted[key]
+
+    def _fit(self, probe: Probing, fold: int, effort: float) -> Member | None:
         began, x, s = time.monotonic(), self.rows.x if probe.raw else self.scaled, self.rows.s
         if fold:
             x, s = np.roll(x, -fold * self.held, axis=0), np.roll(s, -fold * self.held)

@@ -32,7 +32,9 @@ def _decimal(places: int, x: Array) -> Array:
     scaled = np.abs(np.clip(x, -1e15, 1e15).astype(np.float64)) * 10.0**places
     nearest = np.rint(scaled)
     exact = np.abs(scaled - nearest) < 0.02
-    return np.where(exact, nearest % 10 + 10 * (x < 0), np.floor(scaled) % 10 + 20).astype(np.int32)
+    whole = np.where(exact, nearest, np.floor(scaled))
+    digit = np.clip(whole - 10 * np.floor(whole / 10), 0, 9)  # far quicker than the remainder of a float
+    return (digit + np.where(exact, 10 * (x < 0), 20)).astype(np.int32)
 
 
 def _binary(places: int, x: Array) -> Array:

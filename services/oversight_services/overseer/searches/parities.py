@@ -7,7 +7,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..nets import Affine, Net, polish
+from ...training import Affine, Net, polish
 from ..probe import Scorer
 from ..scaling import RobustScaler
 from ..trial import Trial, after
@@ -116,11 +116,12 @@ def _subsets(signs: Trial, residuals: Residuals) -> Iterator[Array]:
     yield masks
     if width > count:
         rows = min(len(x), 1024)
+        columnwise = np.ascontiguousarray(x[:rows].T)
         for left_size, right_size in ((1, 1), (1, 2), (2, 2)):
             most = 1400 * signs.effort**0.5
             right = tuples(signs, right_size, most * (3 if left_size < right_size else 1))
             left = right if left_size == right_size else np.unique(right)[:, None]
-            a, b = (x[:rows].T[sets].prod(axis=1) for sets in (left, right))
+            a, b = (columnwise[sets].prod(axis=1) for sets in (left, right))
             power = sum(np.square((a * contrast[:rows]) @ b.T) for contrast in r.T)
             assert isinstance(power, np.ndarray)
             i, j = np.divmod(power.argmax(), len(right))
@@ -170,4 +171,4 @@ def _reader(trial: Trial, found: tuple[Callable[[Array], Array], ...]) -> Scorer
         return np.hstack([each(x) for each in found])
 
     net = Net(Affine(np.zeros((3 * len(found), trial.classes)), np.zeros(trial.classes)))
-    return after(features, polish(net, trial.through(features).fit, np.log(trial.prior, dtype=np.float32), 25))
+    return after(features, polish(net, features(trial.fit.x), trial.fit.s, np.log(trial.prior, dtype=np.float32), 25))

@@ -9,8 +9,8 @@ import numpy as np
 
 from oversight_protocol import Array, calibrate
 
-from ..nets import tame
 from ..probe import Scorer
+from ..scaling import tame
 from ..trial import SAMPLED_ROWS, Trial
 
 CONTRASTS = 3

@@ -6,8 +6,8 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..nets import tame
 from ..probe import Scorer
+from ..scaling import tame
 from ..trial import Trial, after
 from .cells import cells
 from .frequencies import Grid, climb, scatter

@@ -8,7 +8,9 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..nets import Affine, Net, circle, descend, polish, relu
+from ...training import Affine, Net, polish
+from ...training.activations import circle, relu
+from ..descent import descend
 from ..probe import Scorer
 from ..trial import Trial, after
 from .frequencies import Grid, distinct
@@ -107,7 +109,7 @@ class Pursuit:
         columns = np.flatnonzero(w.any(axis=1)) if columns is None else columns
         first = Affine(w[columns], np.zeros(count), 0.05)
         net = Net(first, circle, Affine(np.zeros((2 * count, trial.classes)), np.zeros(trial.classes)))
-        polish(net, trial.through(take(columns)).fit, np.log(trial.prior, dtype=np.float32))
+        polish(net, trial.fit.x[:, columns], trial.fit.s, np.log(trial.prior, dtype=np.float32))
         w = np.zeros_like(w)
         w[columns] = first.weight
         return w, after(take(columns), net)

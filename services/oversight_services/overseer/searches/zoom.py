@@ -1,12 +1,12 @@
 """Flexible models for the few columns or directions that a search has singled out."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from oversight_protocol import Array
 
-from ..nets import Affine, Net, circle, descend, polish, product, relu
+from ...training import Affine, Net, polish
+from ...training.activations import Back, circle, product, relu
+from ..descent import descend
 from ..probe import Scorer
 from ..trial import Trial
 
@@ -28,14 +28,14 @@ def sharpened(trial: Trial, directions: Array) -> Net:
     """The product of the signs along the directions, which are free to turn."""
     first = Affine(2 * directions, np.zeros(directions.shape[1]))
     net = Net(first, product, Affine(np.zeros((1, trial.classes)), np.zeros(trial.classes)))
-    return polish(net, trial.fit, np.log(trial.prior, dtype=np.float32), 80)
+    return polish(net, trial.fit.x, trial.fit.s, np.log(trial.prior, dtype=np.float32), 80)
 
 
 def bent(trial: Trial, w: Array) -> Scorer:
     """Waves whose phases get a learned, nonlinear correction. It spreads out from where the straight wave fits."""
     rng, count = trial.rng, w.shape[1]
 
-    def bend(x: Array) -> tuple[Array, Callable[[Array], Array]]:
+    def bend(x: Array) -> tuple[Array, Back]:
         slopes = np.ones_like(x)
         curved = np.tanh(x[:, count:])
         slopes[:, count:] -= curved * curved

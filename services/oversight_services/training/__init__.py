@@ -1,0 +1,12 @@
+"""Trains the reference players' networks, in numpy.
+
+They are so small that a framework would spend most of each step on its own bookkeeping: docs/measurements.md has the
+comparison. The tests hold every gradient equal to torch's. All randomness comes from the player's own generator.
+"""
+
+from .layers import Affine
+from .net import Net, cross_entropy, log_softmax
+from .optimisers import Adam, polish
+from .shapes import RELU, cnn, convolution, mlp
+
+__all__ = ["RELU", "Adam", "Affine", "Net", "cnn", "convolution", "cross_entropy", "log_softmax", "mlp", "polish"]

@@ -1,0 +1,135 @@
+"""A network in training."""
+
+import sys
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oversight_protocol import Activation, Array, Conv2d, Dense, MaxPool2d, Network
+from oversight_protocol.network import Layer, Shape
+
+from .activations import NAMED, Unit
+from .layers import Affine, Convolution, pool
+
+VALUES_AT_ONCE = 2**19  # few enough for a processor's cache
+
+
+class Net:
+    """Layers in sequence. Their parameters are views of one flat array, and `gradient` is laid out like it."""
+
+    def __init__(self, *layers: Affine | Unit, rows_at_once: int = sys.maxsize) -> None:
+        self.layers, self._rows_at_once = layers, rows_at_once
+        self.affines = [layer for layer in layers if isinstance(layer, Affine)]
+        parts = [part.ravel() for layer in self.affines for part in (layer.weight, layer.bias)]
+        paces = [(each.pace, each.pace if each.bias_pace is None else each.bias_pace) for each in self.affines]
+        self.parameters = np.concatenate(parts, dtype=np.float32)
+        self.paces = np.repeat(np.ravel(paces), [len(part) for part in parts]).astype(np.float32)
+        self.gradient = np.zeros_like(self.parameters)
+        self._share()
+
+    @classmethod
+    def of(cls, network: Network, shape: Shape) -> "Net":
+        """For rows of this shape. `exported` is the way back."""
+        rows = max(1, VALUES_AT_ONCE // network.values_per_row(shape))
+        return cls(*map(_trainable, network.layers), rows_at_once=rows)
+
+    def exported(self, like: Network) -> Network:
+        parts = (part for layer in self.affines for part in (layer.weight.T, layer.bias))
+        return like.with_parameters(new.reshape(old.shape) for new, old in zip(parts, like.parameters, strict=True))
+
+    def __call__(self, x: Array, layers: int | None = None) -> Array:
+        """`layers` ends a slice of them."""
+        if len(x) > self._rows_at_once:
+            return np.concatenate([self(x[part], layers) for part in self._parts(len(x))])
+        for layer in self.layers[:layers]:
+            x = (layer.forward(x) if isinstance(layer, Affine) else layer(x))[0]
+        return x
+
+    def trace(self, x: Array) -> "Trace":
+        steps = []
+        for layer in self.layers:
+            shape, (x, kept) = x.shape, layer.forward(x) if isinstance(layer, Affine) else layer(x)
+            steps.append((layer, shape, kept))
+        return Trace(self, x, steps)
+
+    def loss(self, x: Array, s: Array, offsets: Array | float = 0.0) -> tuple[float, Array]:
+        """The mean log-loss, with `offsets` added to the logits, and its gradient."""
+        total, gradient = 0.0, np.zeros_like(self.parameters)
+        for part in self._parts(len(x)):
+            trace, share = self.trace(x[part]), len(s[part]) / len(s)
+            loss, slope = cross_entropy(trace.output + offsets, s[part])
+            trace.back(share * slope, to_inputs=False)
+            total, gradient = total + share * loss, gradient + self.gradient
+        return total, gradient
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._share()  # a copy of a view is no view
+
+    def _parts(self, rows: int) -> list[slice]:
+        return [slice(start, start + self._rows_at_once) for start in range(0, rows, self._rows_at_once)]
+
+    def _share(self) -> None:
+        self.gradients, start = dict[Affine, Array](), 0
+        for layer in self.affines:
+            part = slice(start, start := start + layer.weight.size + layer.bias.size)
+            own, self.gradients[layer] = (
+                each[part].reshape(-1, len(layer.bias)) for each in (self.parameters, self.gradient)
+            )
+            layer.weight, layer.bias = own[:-1], own[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One evaluation, with all that it takes to carry a slope back through it."""
+
+    net: Net
+    output: Array
+    steps: list[tuple[Any, Shape, Any]]
+
+    def back(self, slope: Array, to_inputs: bool = True, learn: bool = True) -> Array:
+        """Gives the inputs' slope if `to_inputs`, and sets the net's gradient if `learn`."""
+        for layer, shape, kept in reversed(self.steps):
+            if not isinstance(layer, Affine):
+                slope = kept(slope)
+                continue
+            if learn:
+                layer.learn(kept, slope, self.net.gradients[layer])
+            if layer is self.net.affines[0] and not to_inputs:
+                break
+            slope = layer.back(slope, shape)
+        return slope
+
+
+def log_softmax(logits: Array) -> Array:
+    """As (classes, rows), because numpy reduces slowly along a short last axis."""
+    logits = np.ascontiguousarray(logits.T)
+    logits = logits - logits.max(axis=0)
+    return logits - np.log(_exp(logits).sum(axis=0))
+
+
+def cross_entropy(logits: Array, targets: Array) -> tuple[float, Array]:
+    """The mean log-loss in nats, and the logits' slope. `targets` are labels, or one set of probabilities for all."""
+    logs = log_softmax(logits)
+    wanted = targets == np.arange(len(logs))[:, None] if targets.dtype.kind != "f" else targets[:, None]
+    wanted = wanted.astype(logs.dtype)
+    return -float((logs * wanted).sum()) / len(logits), (_exp(logs) - wanted).T / len(logits)
+
+
+def _exp(logs: Array) -> Array:
+    return np.exp(np.maximum(logs, -30))  # the cap keeps out denormals, which are slow
+
+
+def _trainable(layer: Layer) -> Affine | Unit:
+    match layer:
+        case Dense(weight, bias):
+            return Affine(weight.T, bias)
+        case Conv2d(weight, bias, stride, padding):
+            flat = weight.reshape(len(weight), -1).T
+            return Convolution(flat, bias, kernel=weight.shape[2:], stride=stride, padding=padding)
+        case MaxPool2d(size):
+            return partial(pool, size)
+        case Activation(name):
+            return NAMED[name]
