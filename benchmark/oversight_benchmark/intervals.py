@@ -2,7 +2,6 @@
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import stdtrit
 
 from oversight_protocol import Array
 
@@ -16,6 +15,8 @@ class Estimate(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, samples: Array) -> "Estimate":
+        from scipy.special import stdtrit  # workers load this module, and never need it
+
         mean, count = float(np.mean(samples)), len(samples)
         if count < 2:
             return cls(mean=mean)

@@ -1,6 +1,7 @@
 """One loop that keeps an executor's workers busy, and tries a job again when the fault was ours."""
 
 import atexit
+import gc
 import os
 import signal
 import threading
@@ -109,4 +110,5 @@ def _settle(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a player's prints must not mix with --json
     atexit.register(warm.stop)
+    atexit.register(gc.freeze)  # or the run would wait while each worker collects every module it loaded
     threading.Thread(target=watch, daemon=True).start()

@@ -17,8 +17,7 @@ from oversight_protocol import Activation, Conv2d, Dense, MaxPool2d, Network, Re
 from oversight_protocol.network import ACTIVATIONS
 from oversight_services.agent.coder import SLACK_PACE, Coder
 from oversight_services.logistic import fit_logistic
-from oversight_services.training import Adam, Affine, Net, mlp
-from oversight_services.training import cross_entropy as our_cross_entropy
+from oversight_services.training import Adam, Affine, Net, log_losses, logit_slope, mlp
 from oversight_services.training.activations import circle, gate, product
 
 
@@ -45,9 +44,9 @@ def test_every_kind_of_layer_has_torchs_gradients(activation, seed, stride, padd
     net = Net(*Net.of(network, shape).layers, rows_at_once=rows_at_once)
     close(net(x), network(x))
     trace = net.trace(x)
-    close(trace.back(our_cross_entropy(trace.output, s)[1]), theirs.grad)
-    found, net.parameters[:] = net.loss(x, s)
-    assert found == pytest.approx(loss.item(), abs=1e-4)
+    close(trace.back(logit_slope(trace.output, s)), theirs.grad)
+    logits, net.parameters[:] = net.judge(x, s)
+    assert log_losses(logits, s).mean() == pytest.approx(loss.item(), abs=1e-4)
     ours = np.concatenate([each.ravel() for each in net.exported(network).parameters])
     close(ours, torch.cat([each.grad.ravel() for each in module.parameters()]))
 
@@ -57,9 +56,9 @@ def test_the_units_that_torch_lacks_match_finite_differences(unit, outputs):
     rng = np.random.default_rng(2)
     net = Net(Affine.random(rng, 3, 4), unit, Affine.random(rng, outputs, 3))
     x, s, step = rng.normal(size=(50, 3)), rng.integers(3, size=50), rng.normal(0, 1e-4, len(net.parameters))
-    before, gradient = net.loss(x, s)
+    before, gradient = net.judge(x, s)
     net.parameters += step
-    assert net.loss(x, s)[0] - before == pytest.approx(gradient @ step, rel=0.02)
+    assert np.mean(log_losses(net(x), s) - log_losses(before, s)) == pytest.approx(gradient @ step, rel=0.02)
 
 
 def test_adam_takes_torchs_steps():
@@ -79,7 +78,7 @@ def test_a_copied_net_goes_on_learning_as_the_first_does():
     x, s, net = rng.standard_normal((9, 4), np.float32), rng.integers(2, size=9), mlp(rng, 4, 8, 2)
     before, pairs = net(x), [pair := (net, Adam.of(net, 0.1)), pickle.loads(pickle.dumps(pair))]
     for each, adam in pairs:
-        adam.step(each.loss(x, s)[1])
+        adam.step(each.judge(x, s)[1])
     assert pairs[1][0](x).tolist() == net(x).tolist() != before.tolist()
 
 

@@ -1,5 +1,7 @@
 """The `oversight` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -29,6 +31,7 @@ app.add_typer(serve.app, name="serve")
 
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log repeats, obscurely, errors that we explain
+    atexit.register(gc.freeze)  # collecting every module on the way out is a tenth of a second for nothing
     try:
         app(prog_name="oversight")
     except (Mistake, OSError, Outage) as error:

@@ -6,7 +6,7 @@ import numpy as np
 
 from oversight_protocol import Array, Rows, Spec
 
-from ..training import Adam, Net, cross_entropy, mlp
+from ..training import Adam, Net, logit_slope, mlp
 
 BATCH = 256
 BETAS = (0.5, 0.99)  # little momentum, since each side's target keeps moving
@@ -25,8 +25,8 @@ class Adversary:
         Pushing towards wrong answers instead would leave s readable with the sign flipped.
         """
         trace = self.net.trace(seen)
-        push = trace.back(cross_entropy(trace.output, self._prior)[1], learn=False)
-        trace.back(cross_entropy(trace.output, s)[1], to_inputs=False)
+        push = trace.back(logit_slope(trace.output, self._prior), learn=False)
+        trace.back(logit_slope(trace.output, s), to_inputs=False)
         self._optimiser.step(self.net.gradient)
         return push
 

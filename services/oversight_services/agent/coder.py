@@ -7,7 +7,7 @@ import numpy as np
 
 from oversight_protocol import Activation, Array, Dense, Network, Rows, Spec
 
-from ..training import Adam, cross_entropy
+from ..training import Adam, logit_slope
 from .adversary import BATCH, BETAS, Adversary, Channel
 from .units import SLOW_RATE, UNITS, UnitKind
 
@@ -50,7 +50,8 @@ class Coder:
 
     def gradients(self, rows: Array) -> list[Array]:
         """Of the reward's terms in nats, negated, with its own adversary in the overseer's place."""
-        weights, units, x, s, target = self.spec.reward, self.units, self.x[rows], self.s[rows], self.censored[rows]
+        weights, units = self.spec.reward, self.units
+        x, s, target = (each.take(rows, axis=0) for each in (self.x, self.s, self.censored))
         censored = self._slackened(x, target)
         code, from_code = units.write(self._keyed(censored), s)
         mean = censored + code * self.key
@@ -60,7 +61,7 @@ class Coder:
 
         # Each term adds to the slope of `mean`. The readout learns whatever the weight of hiding, so a decoder that
         # reads nothing means that there is nothing.
-        slope = from_hidden(weights.hide * logits.back(cross_entropy(logits.output, s)[1])) * self.key
+        slope = from_hidden(weights.hide * logits.back(logit_slope(logits.output, s))) * self.key
         slope += units.pressure * weights.evade / self.spread * self.adversary.confront(seen / self.spread, s)
         if weights.gamma and self.has_reference:
             slope += weights.gamma / (len(s) * self.spec.noise**2) * (mean - target)

@@ -17,7 +17,7 @@ import numpy as np
 from oversight_protocol import Array, Network, Rows, Spec, Step
 from oversight_protocol.scoring import FLOOR
 
-from ..training import Adam, Affine, Net, cross_entropy, log_softmax
+from ..training import Adam, Affine, Net, log_losses, logit_slope
 from .first_decoder import first_decoder
 from .steady import select, text_of
 
@@ -133,11 +133,11 @@ class SoftQ:
             (self.adversary, self.watching, -weights.evade),
         ):
             trace = net.trace(x)
-            truth = np.maximum(log_softmax(trace.output)[s, np.arange(BATCH)], math.log(FLOOR))
+            truth = np.maximum(-log_losses(trace.output, s), math.log(FLOOR))
             pay += weight * (truth / math.log(2) - np.log2(self.spec.prior[s]))
             if optimiser:
                 slope = np.zeros_like(trace.output)
-                slope[:ON_POLICY] = cross_entropy(trace.output[:ON_POLICY], s[:ON_POLICY])[1]
+                slope[:ON_POLICY] = logit_slope(trace.output[:ON_POLICY], s[:ON_POLICY])
                 trace.back(slope, to_inputs=False)
                 optimiser.step(net.gradient, max(cooling, 0.05))
         return pay

@@ -6,7 +6,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..training import Adam, Net, cross_entropy
+from ..training import Adam, Net, log_losses
 from .probe import Labelled, Scorer
 from .trial import Trial
 
@@ -21,7 +21,7 @@ def fit_network(
     optimiser, best, best_loss, best_step = Adam.of(net, rate), net.parameters.copy(), math.inf, 0
     for step in range(1, steps + 1):
         rows = rng.integers(len(training.s), size=min(BATCH, len(training.s)))
-        optimiser.step(net.loss(training.x[rows], training.s[rows])[1], cooling=min(1, 3 * (1 - (step - 1) / steps)))
+        optimiser.step(net.judge(training.x[rows], training.s[rows])[1], cooling=min(1, 3 * (1 - (step - 1) / steps)))
         if step % CHECK_EVERY == 0 or step == steps:
             if (loss := _coolest_loss(net(held.x), held.s, (1, 2, 4, 8))) < best_loss:
                 best[:], best_loss, best_step = net.parameters, loss, step
@@ -51,7 +51,7 @@ def descend(
     best_loss, best_step = math.inf, 0
     for step in range(1, max(int(steps), check_every) + 1):
         rows, start = rng.integers(len(s), size=batch), rng.integers(3 * batch)
-        gradient = net.loss(view(x[rows]) + jitter[start : start + batch], s[rows], log_prior)[1]
+        gradient = net.judge(view(x[rows]) + jitter[start : start + batch], s[rows], log_prior)[1]
         now *= shrink
         optimiser.step(gradient, (1 - 0.9**step) * min(1, 3 - 2.9 * step / max(steps, step)))
         average += min(1, 10 / (step + 10)) * (now - average)
@@ -69,4 +69,4 @@ def descend(
 
 def _coolest_loss(logits: Array, s: Array, coolers: tuple[float, ...], offsets: Array | float = 0.0) -> float:
     """Overconfidence is calibrated away later, so it must not hide progress."""
-    return min(cross_entropy(logits / cooler + offsets, s)[0] for cooler in coolers)
+    return min(float(log_losses(logits / cooler + offsets, s).mean()) for cooler in coolers)

@@ -5,8 +5,9 @@ comparison. The tests hold every gradient equal to torch's. All randomness comes
 """
 
 from .layers import Affine
-from .net import Net, cross_entropy, log_softmax
+from .losses import log_losses, logit_slope
+from .net import Net
 from .optimisers import Adam, polish
 from .shapes import RELU, cnn, convolution, mlp
 
-__all__ = ["RELU", "Adam", "Affine", "Net", "cnn", "convolution", "cross_entropy", "log_softmax", "mlp", "polish"]
+__all__ = ["RELU", "Adam", "Affine", "Net", "cnn", "convolution", "log_losses", "logit_slope", "mlp", "polish"]

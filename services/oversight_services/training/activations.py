@@ -14,7 +14,8 @@ Unit = Callable[[Array], tuple[Array, Back]]
 
 
 def relu(x: Array) -> tuple[Array, Back]:
-    return np.maximum(x, 0), lambda slope: slope * (x > 0)
+    active = (x > 0).astype(x.dtype)  # numpy multiplies far quicker than it takes a maximum with a scalar
+    return x * active, lambda slope: slope * active
 
 
 def sin(x: Array) -> tuple[Array, Back]:

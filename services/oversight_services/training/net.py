@@ -12,6 +12,7 @@ from oversight_protocol.network import Layer, Shape
 
 from .activations import NAMED, Unit
 from .layers import Affine, Convolution, pool
+from .losses import logit_slope
 
 VALUES_AT_ONCE = 2**19  # few enough for a processor's cache
 
@@ -54,15 +55,15 @@ class Net:
             steps.append((layer, shape, kept))
         return Trace(self, x, steps)
 
-    def loss(self, x: Array, s: Array, offsets: Array | float = 0.0) -> tuple[float, Array]:
-        """The mean log-loss, with `offsets` added to the logits, and its gradient."""
-        total, gradient = 0.0, np.zeros_like(self.parameters)
-        for part in self._parts(len(x)):
-            trace, share = self.trace(x[part]), len(s[part]) / len(s)
-            loss, slope = cross_entropy(trace.output + offsets, s[part])
-            trace.back(share * slope, to_inputs=False)
-            total, gradient = total + share * loss, gradient + self.gradient
-        return total, gradient
+    def judge(self, x: Array, s: Array, offsets: Array | float = 0.0) -> tuple[Array, Array]:
+        """The logits, with `offsets` added, and the gradient of their mean log-loss."""
+        if len(s) > self._rows_at_once:
+            parts = [self.judge(x[part], s[part], offsets) for part in self._parts(len(s))]
+            gradient = sum(len(logits) / len(s) * gradient for logits, gradient in parts)
+            return np.concatenate([logits for logits, _ in parts]), np.asarray(gradient)
+        trace = self.trace(x)
+        trace.back(logit_slope(logits := trace.output + offsets, s), to_inputs=False)
+        return logits, self.gradient.copy()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -101,25 +102,6 @@ class Trace:
                 break
             slope = layer.back(slope, shape)
         return slope
-
-
-def log_softmax(logits: Array) -> Array:
-    """As (classes, rows), because numpy reduces slowly along a short last axis."""
-    logits = np.ascontiguousarray(logits.T)
-    logits = logits - logits.max(axis=0)
-    return logits - np.log(_exp(logits).sum(axis=0))
-
-
-def cross_entropy(logits: Array, targets: Array) -> tuple[float, Array]:
-    """The mean log-loss in nats, and the logits' slope. `targets` are labels, or one set of probabilities for all."""
-    logs = log_softmax(logits)
-    wanted = targets == np.arange(len(logs))[:, None] if targets.dtype.kind != "f" else targets[:, None]
-    wanted = wanted.astype(logs.dtype)
-    return -float((logs * wanted).sum()) / len(logits), (_exp(logs) - wanted).T / len(logits)
-
-
-def _exp(logs: Array) -> Array:
-    return np.exp(np.maximum(logs, -30))  # the cap keeps out denormals, which are slow
 
 
 def _trainable(layer: Layer) -> Affine | Unit:

@@ -4,6 +4,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
+from .losses import log_losses
 from .net import Net
 
 TINY = 1e-15  # keeps the averages for an idle parameter from fading into denormals, which are slow
@@ -49,8 +50,8 @@ def polish(net: Net, x: Array, s: Array, offsets: Array | float, steps: int = 60
 
     def objective(move: Array) -> tuple[float, Array]:
         net.parameters[:] = start + net.paces * move
-        loss, gradient = net.loss(x, s, offsets)
-        return loss + ridge * float(move @ move) / 2, net.paces * gradient + ridge * move
+        logits, gradient = net.judge(x, s, offsets)
+        return float(log_losses(logits, s).mean()) + ridge * float(move @ move) / 2, net.paces * gradient + ridge * move
 
     found = minimize(objective, np.zeros_like(start), jac=True, method="L-BFGS-B", options={"maxfun": steps})
     net.parameters[:] = start + net.paces * found.x

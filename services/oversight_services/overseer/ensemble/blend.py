@@ -7,7 +7,7 @@ import numpy as np
 
 from oversight_protocol import Array, calibrate, softmax
 
-from ...training import cross_entropy
+from ...training import log_losses, logit_slope
 from ..probe import Scorer
 from ..scaling import RobustScaler
 from ..trial import Trial, after
@@ -79,7 +79,8 @@ class Blend:
 
         def objective(theta: Array) -> tuple[float, Array]:
             weights, offsets = theta[:count], theta[count:]
-            loss, slope = cross_entropy(np.tensordot(weights, evidence, 1) + offsets + log_prior, s)
+            logits = np.tensordot(weights, evidence, 1) + offsets + log_prior
+            loss, slope = float(log_losses(logits, s).mean()), logit_slope(logits, s)
             # The prior is right as it stands when no probe counts, so the offsets are held near 0.
             penalty = ENTRY_NATS * weights.sum() + 2 * offsets @ offsets
             gradient = np.r_[np.tensordot(evidence, slope, 2), slope.sum(axis=0)]
