@@ -3,7 +3,6 @@
 Each job waits in a thread of its own, so that a scheduler that is down never blocks the caller.
 """
 
-import ipaddress
 import logging
 import threading
 import time
@@ -19,6 +18,7 @@ from urllib.parse import urlsplit
 from oversight_protocol.loading import digest_files
 from oversight_services.catalogue import build_digest
 
+from .addresses import is_loopback
 from .errors import Mistake, Outage
 from .freight import Absent, Freight
 
@@ -26,7 +26,7 @@ try:
     import dask
     import distributed
 except ModuleNotFoundError:
-    raise Mistake("a scheduler needs Dask: pip install 'informed-oversight[dask]'") from None
+    raise Mistake("a scheduler needs Dask: pip install distributed") from None
 
 #: How long to wait for a scheduler, and then for a worker. Either may be restarting.
 PATIENCE_SECONDS = 30
@@ -156,18 +156,12 @@ def _security_for(address: str) -> distributed.Security:
         host = port = None
     if not (host and port and parts.scheme in ("tcp", "tls")):
         raise Mistake(f"write the scheduler {address!r} as tls://HOST:PORT, or tcp://127.0.0.1:PORT")
-    if parts.scheme != "tls" and not _is_loopback(host):
+    if parts.scheme != "tls" and not is_loopback(host):
         raise Mistake(f"a scheduler off this machine needs TLS: use tls://{parts.netloc}, as docs/clusters.md shows")
     security = distributed.Security(require_encryption=parts.scheme == "tls")
     if parts.scheme == "tls" and not all(map(security.get_tls_config_for_role("client").get, ("ca_file", "cert"))):
         raise Mistake("TLS needs certificates: set the DASK_DISTRIBUTED__COMM__TLS__ variables in docs/clusters.md")
     return security
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 @cache

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import requests
 from pydantic import BaseModel, RootModel, ValidationError
 
+from ..addresses import is_loopback
 from ..errors import Mistake, Outage
 from ..report.wording import plain
 from .parcel import Parcel
@@ -17,7 +18,6 @@ from .submission import PART_BYTES, WAITING, Listing, Receipt
 
 Model = TypeVar("Model", bound=BaseModel)
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 RESTARTING = (502, 503, 504)
 PATIENCE_SECONDS = 300
 POLL_SECONDS = 1
@@ -50,7 +50,7 @@ class Client:
             address = urlsplit(self.server)
         except ValueError as error:
             raise Mistake(f"{server} is not a leaderboard's address: {error}") from None
-        if address.scheme == "http" and address.hostname not in LOOPBACK and not allow_http:
+        if address.scheme == "http" and not is_loopback(address.hostname or "") and not allow_http:
             raise Mistake(f"{self.server} would get your token unencrypted; use https://, or pass --allow-http")
         if not (token := (token or "").strip()):
             raise Mistake("set OVERSIGHT_TOKEN to the token that the organiser gave you")
