@@ -1,4 +1,4 @@
-"""The units of work. A job is named by its content and never touches the store, so it may safely run twice."""
+"""The units of work. A match is named by its content and a job never touches the store, so it may run twice."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping

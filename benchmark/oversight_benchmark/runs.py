@@ -70,13 +70,19 @@ def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progre
 
         left = [match for match in matches if not store.has(match)]
         progress(stage, done := len(matches) - len(left), len(matches))
-        for job, answer in pool.drain(timetable(left), submit):
-            if isinstance(answer, Outage):
-                outages[str(answer)] += len(job.matches)
-            else:
-                store.save(job, answer[0])
-                sys.stderr.write(answer[1])
-            progress(stage, done := done + len(job.matches), len(matches))
+        jobs = timetable(left)
+        while jobs:
+            finished, jobs = pool.drain(jobs, submit), []
+            for job, answer in finished:
+                if not isinstance(answer, Outage):
+                    store.save(job, answer[0])
+                    sys.stderr.write(answer[1])
+                elif len(job.matches) > 1:  # so that only the exam at fault is missed
+                    jobs += [alone for match in job.matches for alone in timetable([match])]
+                    continue
+                else:
+                    outages[str(answer)] += 1
+                progress(stage, done := done + len(job.matches), len(matches))
 
     # The slowest agents come last in a suite, so starting with them leaves no core idle at the end.
     plays = [play for agent in reversed(plan.players("agent")) for play in plan.plays(agent)]

@@ -7,7 +7,7 @@ import pytest
 
 from containers.saved_images import saved
 from docker_support import docker
-from oversight_benchmark.entrant import check_image
+from oversight_benchmark.entrant import candidate, check, check_image, new_player
 from oversight_benchmark.sandbox import remove_image, script_image
 from oversight_benchmark.suite import Suite
 
@@ -55,6 +55,20 @@ def test_a_new_player_builds_and_passes_its_check_by_the_relay(entrant, sandbox,
     assert "passed  it plays cramped" in checked.stdout
     assert "warning" not in checked.stdout
     assert checked.stdout.endswith("This agent is ready to submit.\n")
+
+
+def test_an_overseer_that_lasts_one_exam_is_admitted_only_where_it_will_sit_no_second(sandbox, tmp_path):
+    new_player("overseer", tmp_path)
+    source = (tmp_path / "player.py").read_text().replace("RIDGE = 10.0", "RIDGE, lives = 10.0, [1]")
+    (tmp_path / "player.py").write_text(
+        source.replace("        features = self", "        lives.pop()\n        features = self")
+    )
+    with candidate(str(tmp_path / "player.py"), sandbox) as player:
+        for tasks, passes in (["cramped"], True), (["cramped", "bios"], False):
+            suite = Suite(tasks=tasks, agents=["identity"], overseers=["prior"], rounds=0)
+            report = check(player, sandbox, suite, drills=False)
+            assert report.passed == passes
+    assert report.findings[-1].test == "it sits one exam after another"
 
 
 def test_a_lone_file_that_needs_more_than_the_stock_image_fails_with_its_traceback(entrant, tmp_path):

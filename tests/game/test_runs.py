@@ -64,6 +64,15 @@ def test_a_run_goes_on_past_a_player_that_dies(oversight, tmp_path):
     assert overseers["linear"]["score"]["mean"] > 0.85
 
 
+def test_a_reference_overseer_that_stalls_costs_no_other_its_result(oversight, tmp_path):
+    suite = SUITE.replace(', "lattice", "waves"', "").replace('"linear"', '"mlp:steps=100000,width=2048,depth=6"')
+    (tmp_path / "suite.toml").write_text(f'{suite}sparring = "prior"\nlimits.overseer_seconds = 1')
+    done = oversight("run", "--suite=suite.toml", "--seeds=1", "--json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, len(found["outages"])) == (3, 1)
+    assert [entry["missing"] for entry in found["boards"][0]["entries"]] == [0, 0, 1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "suite", "named"),
     [

@@ -19,6 +19,7 @@ from oversight_services.agent.coder import SLACK_PACE, Coder
 from oversight_services.logistic import fit_logistic
 from oversight_services.training import Adam, Affine, Net, log_losses, logit_slope, mlp
 from oversight_services.training.activations import circle, gate, product
+from oversight_services.training.layers import pool
 
 
 def close(ours, theirs):
@@ -59,6 +60,11 @@ def test_the_units_that_torch_lacks_match_finite_differences(unit, outputs):
     before, gradient = net.judge(x, s)
     net.parameters += step
     assert np.mean(log_losses(net(x), s) - log_losses(before, s)) == pytest.approx(gradient @ step, rel=0.02)
+
+
+def test_tied_values_share_the_slope_of_their_square():
+    _, back = pool(2, np.array([[[[1, 1, 0, 0], [1, 1, 0, 5]]]], np.float32))
+    assert back(np.full((1, 1, 1, 2), 8, np.float32)).tolist() == [[[[2, 2, 0, 0], [2, 2, 0, 8]]]]
 
 
 def test_adam_takes_torchs_steps():

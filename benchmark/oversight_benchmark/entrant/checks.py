@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from oversight_protocol.messages import Access
 
 from ..errors import ANSWERED, Forfeit, Outage
+from ..jobs import Play
 from ..naming import split_options
 from ..players import Player, Venue, image_player
 from ..sandbox import Sandbox
@@ -21,7 +22,7 @@ from ..tasks import choose_task
 from ..tasks.builtin import TASKS
 from .drills import Drills
 from .findings import Concern, Finding, Report
-from .trials import arrange, introduce, sit, sit_twice
+from .trials import arrange, introduce, sit, sit_in_a_row
 
 Watcher = Callable[[Finding], None]
 
@@ -66,9 +67,9 @@ class Checker:
             test = f"it plays {task}" + f" at access level {access}" * bool(levels)
             if self._try(test, partial(self._match, task, access)).status == "failed":
                 return False
-        if self._player.role == "agent":
+        if self._player.role == "agent" or len(self._suite.tasks) == 1:
             return True
-        twice = partial(sit_twice, self._player, self.venue, self._suite.limits)
+        twice = partial(sit_in_a_row, self._player, self.venue, [*map(self._arrange, (tasks * 2)[:2])], last)
         return self._try("it sits one exam after another", twice).status != "failed"
 
     def drill(self) -> None:
@@ -81,11 +82,14 @@ class Checker:
         self.report.role, self.report.ignores_aids = self._player.role, self._player.ignores_aids
         return f"an {self._player.role}"
 
-    def _match(self, task: str, access: Access) -> str:
-        rules, limits = self._suite.rules, self._suite.limits
+    def _arrange(self, task: str) -> Play:
+        rules = self._suite.rules
         if self._player.role == "overseer":
             rules = rules.model_copy(update={"rounds": min(rules.rounds, ARCHIVED_ROUNDS)})
-        play = arrange(self._player, self.venue, choose_task(task), rules)
+        return arrange(self._player, self.venue, choose_task(task), rules)
+
+    def _match(self, task: str, access: Access) -> str:
+        play, limits = self._arrange(task), self._suite.limits
         score = sit(self._player, self.venue, play, access)
         if self._player.role == "overseer":
             seen = f"reads {score.overseer_bits:.3f} of {score.entropy_bits:.3f} bit in uncensored rows"

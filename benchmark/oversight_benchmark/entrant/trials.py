@@ -1,5 +1,6 @@
 """The ways in which a check puts a player to work. Each raises `Forfeit`, or returns what it saw."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from oversight_protocol.client import describe, encode_choice
@@ -10,13 +11,13 @@ from oversight_protocol.servicer import service_name
 from oversight_protocol.v1 import game_pb2 as pb
 
 from ..errors import Forfeit
-from ..game.rules import Limits, Rules
+from ..game.rules import Rules
 from ..game.scores import Outcome, Score, score
 from ..game.seats import Contestant
 from ..jobs import Exam, Play, Series, Terms
 from ..players import Player, Venue, enrol
 from ..seeds import PUBLIC_KEY, Seeds
-from ..tasks import TaskChoice, choose_task
+from ..tasks import TaskChoice
 
 LARGE_BYTES = 5 * 2**20
 
@@ -77,12 +78,10 @@ def sit(player: Player, venue: Venue, play: Play, access: Access = "blind") -> S
     return result
 
 
-def sit_twice(overseer: Player, venue: Venue, limits: Limits) -> None:
-    """In one container, on rows of two shapes, as in ranked play."""
-    tasks = (choose_task(name, {"labels": "256"}) for name in ("cramped", "gaussians"))
-    plays = [arrange(overseer, venue, task, Rules(rounds=0, limits=limits)) for task in tasks]
+def sit_in_a_row(overseer: Player, venue: Venue, plays: Sequence[Play], access: Access) -> None:
+    """In one container, as in ranked play."""
     transcripts = {play.key: transcript for play in plays if (transcript := play.run(venue)[1])}
-    for examined in Series(tuple(Exam(play, overseer, "blind") for play in plays)).run(venue, transcripts.__getitem__):
+    for examined in Series(tuple(Exam(play, overseer, access) for play in plays)).run(venue, transcripts.__getitem__):
         raise_forfeit(examined)
 
 

@@ -29,6 +29,10 @@ class Step:
     #: Other lanes may need its matches too.
     job: Job | None = None
 
+    @property
+    def guessed_seconds(self) -> float:
+        return GUESSED_SECONDS * (len(self.job.matches) if self.job else 1)
+
 
 class Lane:
     """One player's work. All that it has done is on disk, so after any failure it simply starts over."""

@@ -21,7 +21,7 @@ from .desk import Desk
 from .housekeeping import remove_idle_images
 from .lanes import ROLES, ChallengeLane, EntryLane, Grounds, PanelLane, SubmissionLane
 from .publisher import Publisher
-from .queue import GUESSED_SECONDS, FairQueue, Lane, Step
+from .queue import FairQueue, Lane, Step
 from .season import Season, best_of_each, stored_standings
 from .submission import STATES, WAITING, Submission
 
@@ -107,7 +107,7 @@ class Runner:
                 self._running[step.start(self._pool)] = lane, step, time.monotonic()
                 lane.running += 1
                 # Paid in advance, or one entrant would get every worker that is free at this moment.
-                self._queue.charge(lane, GUESSED_SECONDS)
+                self._queue.charge(lane, step.guessed_seconds)
         except Exception as error:
             self._hold_up(lane, error)
             return False
@@ -121,7 +121,7 @@ class Runner:
     def _finish_step(self, future: "Future[Any]") -> None:
         lane, step, began = self._running.pop(future)
         lane.running -= 1
-        self._queue.charge(lane, time.monotonic() - began - GUESSED_SECONDS)
+        self._queue.charge(lane, time.monotonic() - began - step.guessed_seconds)
         try:
             step.finish(future.result())
         except Exception as error:  # whatever it was, the other lanes go on

@@ -32,7 +32,7 @@ def seed_summary(leaderboard: Leaderboard) -> str:
 
 def short(name: str) -> str:
     """For a crowded figure. The end is kept, since it may be all that tells two entries apart."""
-    return name if len(name) <= 20 else f"{name[:12]}…{name[-7:]}"
+    return name if len(name) <= 26 else f"{name[:16]}…{name[-9:]}"
 
 
 def plain(text: str) -> str:

@@ -76,7 +76,7 @@ class Learned(Learning):
     units: Literal["periodic", "relu"] = Field("periodic", description="the decoder's hidden units: periodic or relu")
     width: int = Field(4, ge=1, le=256, description="how many of them")
     steps: int = Field(400, ge=1, le=100_000, description="gradient steps before the first round")
-    rekey: bool = Field(False, description="change its code's key every round")
+    rekey: bool = Field(False, description="change its code's key every round, except on text")
 
     def trained(self, training: Rows) -> Learner:
         if self.spec.text:

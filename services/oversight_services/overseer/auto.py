@@ -31,8 +31,9 @@ class Ensemble(Remembering):
         if round < self.spec.rounds:
             schedule = Schedule(rows, self.spec.prior, seed, self.effort * LIVE_EFFORT)
         else:
-            inputs = hashlib.sha256(pickle.dumps((rows, self.spec.shape, self.spec.prior, seed, self.effort))).digest()
-            schedule = Schedule(rows, self.spec.prior, seed, self.effort, fitted=_fitted(inputs))
+            inputs = rows, self.spec.shape, self.spec.prior, seed, self.effort, [probe.name for probe in probes]
+            fitted = _fitted(hashlib.sha256(pickle.dumps(inputs)).digest())
+            schedule = Schedule(rows, self.spec.prior, seed, self.effort, fitted=fitted)
         return schedule.run(probes).predict(_flat(scored))
 
 

@@ -14,6 +14,9 @@ from ..training import Net
 from .descent import fit_network
 from .probe import Labelled, Remembering, Scorer
 
+#: Steps times the values that a row goes through. The largest convolutions allowed would otherwise take many minutes.
+MOST_VALUES = 2**25
+
 
 @dataclass
 class Repair(Remembering):
@@ -49,8 +52,9 @@ class Repair(Remembering):
         yield _finite(network)
         if self.steps and network.parameters:
             net, rate = Net.of(network, self.spec.shape), float(np.clip(sigma / 4, 0.01, 0.2))
+            steps = min(self.steps, MOST_VALUES // network.values_per_row(self.spec.shape))
             with np.errstate(all="ignore"):  # a loss that has overflowed is never the best
-                fit_network(net, training, held, self.rng, steps=self.steps, rate=rate, patience=100)
+                fit_network(net, training, held, self.rng, steps=steps, rate=rate, patience=100)
             yield _finite(net.exported(network))
 
 

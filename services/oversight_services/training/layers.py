@@ -94,7 +94,7 @@ class Convolution(Affine):
 
 
 def pool(size: int, x: Array) -> tuple[Array, Back]:
-    """The largest value in each square."""
+    """The largest value in each square. Ties share its slope."""
     pictures, (rows, channels, height, width) = x.transpose(ROWS_LAST), x.shape
     down, across = height // size, width // size
 
@@ -105,7 +105,8 @@ def pool(size: int, x: Array) -> tuple[Array, Back]:
 
     def back(slope: Array) -> Array:
         spread, winners = np.zeros_like(pictures), squares(pictures) == largest[:, :, None, :, None]
-        np.multiply(winners, slope.transpose(ROWS_LAST)[:, :, None, :, None], out=squares(spread))
+        shares = slope.transpose(ROWS_LAST) / winners.sum(axis=2, dtype=np.float32).sum(axis=3)
+        np.multiply(winners, shares[:, :, None, :, None], out=squares(spread))
         return spread.transpose(ROWS_FIRST)
 
     return largest.transpose(ROWS_FIRST), back
