@@ -68,10 +68,11 @@ def fingerprint(cls: type) -> str:
     home = Path(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
     if not home.is_file():
         return ""
-    files = {home}
+    files, neighbours = {home}, {path.name.removesuffix(".py") for path in home.parent.iterdir()}
     for name, module in list(sys.modules.items()):
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
-        top = home.parent / name.partition(".")[0]
+        if (package := name.partition(".")[0]) not in neighbours:
+            continue
+        file, top = Path(getattr(module, "__dict__", {}).get("__file__") or ""), home.parent / package
         if (file == top.with_name(f"{top.name}.py") or file.is_relative_to(top)) and file.is_file():
             files.add(file)
     return digest_files(files)

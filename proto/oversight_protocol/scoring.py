@@ -45,7 +45,7 @@ class Calibration:
     doubt: float = 0.0
 
     def __call__(self, scores: Array) -> Array:
-        fitted = softmax(self.scale * np.asarray(scores, np.float64) + self.offsets)
+        fitted = softmax(self.scale * np.asarray(scores, np.float64, order="F") + self.offsets)
         return fitted + self.doubt * (self.prior - fitted)
 
 
@@ -55,7 +55,7 @@ def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
     Give it rows that the scores were not fitted on. The scale may be negative: scores that are reliably wrong read s.
     Scores that say nothing give nearly the prior.
     """
-    scores = np.asarray(scores, np.float64)
+    scores = np.asarray(scores, np.float64, order="F")  # numpy is slow along a short last axis
     scores = scores - scores.mean(axis=1, keepdims=True)
     centre, log_prior = scores.mean(axis=0), np.log(np.maximum(prior, 1e-12))
     spread = float(np.sqrt(np.square(scores - centre).mean()))

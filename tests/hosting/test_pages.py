@@ -69,7 +69,7 @@ def test_names_stay_text_in_the_spreadsheet_and_the_figure(get):
     rows = {row["id"]: row for row in csv.DictReader(io.StringIO(get("/leaderboard.csv").text))}
     assert (rows["1"]["entrant"], rows["1"]["name"]) == (f"'{FORMULA}", f"{MARKUP} #1")
     assert rows["2"]["name"].startswith(f"'{FORMULA}")
-    assert "<img src=x o…" in "".join(ElementTree.fromstring(get("/figures/0.svg").text).itertext())
+    assert "<img src=x onerr…" in "".join(ElementTree.fromstring(get("/figures/0.svg").text).itertext())
 
 
 @pytest.mark.parametrize(

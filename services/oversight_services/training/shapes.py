@@ -10,7 +10,7 @@ from oversight_protocol.network import Layer, Shape
 
 from .activations import Unit, relu
 from .layers import Affine
-from .net import Net
+from .net import VALUES_AT_ONCE, Net
 
 RELU = Activation("relu")
 
@@ -20,7 +20,8 @@ def mlp(rng: np.random.Generator, *widths: int, last_scale: float = 1.0) -> Net:
     for inputs, outputs in pairwise(widths):
         weight, bias = (rng.uniform(-1, 1, shape) / np.sqrt(inputs) for shape in ((outputs, inputs), outputs))
         layers += [Affine(weight.T, bias), relu]
-    return Net(*layers[:-2], Affine(last_scale * weight.T, last_scale * bias))
+    layers[-2:] = [Affine(last_scale * weight.T, last_scale * bias)]
+    return Net(*layers, rows_at_once=max(256, VALUES_AT_ONCE // (4 * sum(widths))))
 
 
 def convolution(rng: np.random.Generator, inputs: int, outputs: int, stride: int = 1, scale: float = 1.0) -> Conv2d:
