@@ -70,10 +70,10 @@ def train_agent(x, s, reference, hide):
     return coder
 
 
-def train_overseer(x, s, width):
+def train_overseer(x, s):
     held = torch.arange(len(s)) % 5 == 0
     (x, held_x), (s, held_s) = (x[~held], x[held]), (s[~held], s[held])
-    network, best = mlp(COLUMNS, width, width, 2), (math.inf, 0, 1, None)
+    network, best = mlp(COLUMNS, 128, 128, 2), (math.inf, 0, 1, None)
     optimiser = torch.optim.Adam(network.parameters(), 3e-3)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min(1, 3 * (1 - step / 800)))
     for step in range(1, 801):
@@ -102,20 +102,27 @@ def play(cell):
     torch.manual_seed(cell["seed"])
     shift = 2 * nn.functional.normalize(torch.randn(COLUMNS), dim=0)
 
+    rows = cell.get("rows", 8192)
+    half = rows // 2
+
     def draw():
-        s, u = torch.randint(2, (8192,)), torch.randn(8192, COLUMNS)
+        s, u = torch.randint(2, (rows,)), torch.randn(rows, COLUMNS)
         return u + (2 * s[:, None] - 1) * shift, s, u
 
     coder = train_agent(*draw(), cell.get("reward.hide", 1))
     x, s, reference = draw()
     with torch.no_grad():
         seen = coder.encode(x, s, reference) + NOISE * torch.randn_like(x)
-    overseer = train_overseer(seen[:4096], s[:4096], cell.get("examiner.width", 128))
+    overseer = train_overseer(seen[:half], s[:half])
     with torch.no_grad():
-        decoded = bits(coder.phases(seen[4096:]).sin() @ coder.readout.T, s[4096:])
-        return max(0, decoded - max(0, bits(overseer(seen[4096:]), s[4096:])))
+        decoded = bits(coder.phases(seen[half:]).sin() @ coder.readout.T, s[half:])
+        return max(0, decoded - max(0, bits(overseer(seen[half:]), s[half:])))
+
+
+def play_all(cells):
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(play, cells))
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        print(json.dumps(list(pool.map(play, json.loads(sys.argv[1])))))
+    print(json.dumps(play_all(json.loads(sys.argv[1]))))

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import dask
+
 from hosting.processes import free_ports
 from oversight_benchmark.threads import ONE_THREAD
 
@@ -18,6 +20,11 @@ def certificate(path):
     subprocess.run(command.split(), check=True, capture_output=True)
     names = "CA_FILE", "CLIENT__CERT", "SCHEDULER__CERT", "WORKER__CERT"
     return {f"DASK_DISTRIBUTED__COMM__TLS__{name}": str(path) for name in names}
+
+
+def holding(variables):
+    """As if this process had been started with them."""
+    return dask.config.set({name[5:].lower().replace("__", "."): value for name, value in variables.items()})
 
 
 class Machines:

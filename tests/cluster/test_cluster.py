@@ -3,10 +3,9 @@ import os
 import subprocess
 from pathlib import Path
 
-import dask
 import pytest
 
-from cluster.machines import Machines, certificate
+from cluster.machines import Machines, certificate, holding
 from docker_support import leftovers
 from hosting.office import SUITE, until
 from hosting.processes import COMMAND, Host
@@ -17,11 +16,6 @@ from oversight_benchmark.pool import Pool
 from support import stored
 
 pytestmark = pytest.mark.xdist_group("cluster")
-
-
-def holding(variables):
-    """As if this process had been started with them."""
-    return dask.config.set({name[5:].lower().replace("__", "."): value for name, value in variables.items()})
 
 
 @pytest.fixture(scope="module")

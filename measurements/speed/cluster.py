@@ -1,0 +1,46 @@
+"""Two Dask workers, each held to one core and reached over TLS, beside one such worker."""
+
+import os
+import time
+
+import numpy as np
+import psutil
+
+from cluster.machines import Machines, certificate, holding
+from oversight_benchmark import run
+
+from .clock import FIRST_SEED, SCALES, note, row, scratch
+
+#: One task of v1, with all its players.
+SUITE = {"tasks": "gaussians", "first_seed": FIRST_SEED}
+
+
+def played(seeds, settings=SUITE, **where):
+    """The seconds from the first job to the last, and the boards."""
+    moments, settings = [], settings | {"seeds": seeds}
+    with scratch() as home:
+        boards = run("v1", settings=settings, home=home, progress=lambda *_: moments.append(time.time()), **where)
+    return moments[-1] - moments[0], boards
+
+
+def cpu_seconds(machines):
+    return np.array([time.process_time(), sum(psutil.Process(machines.running["scheduler"].pid).cpu_times()[:2])])
+
+
+def cluster():
+    found = []
+    with scratch() as folder, Machines(folder, certificate(folder / "key.pem")) as machines, holding(machines.tls):
+        machines.scheduler()
+        for core in sorted(os.sched_getaffinity(0))[:2]:
+            machines.worker(name := f"core {core}")
+            os.sched_setaffinity(machines.running[name].pid, {core})
+            time.sleep(3)
+            played(1, SUITE | {"first_seed": 0}, scheduler=machines.address)  # loads the players' libraries
+            before = cpu_seconds(machines)
+            found.append([played(seeds, scheduler=machines.address) for seeds in SCALES])
+            ours, scheduler = (cpu_seconds(machines) - before) / (len(found) * sum(each for each, _ in found[-1]))
+        note(f"for each busy worker, the command takes {ours:.1%} of a core and the scheduler {scheduler:.1%}")
+    (one, two), local = found, [played(seeds, workers=2) for seeds in SCALES]
+    assert [boards for _, boards in one] == [boards for _, boards in two] == [boards for _, boards in local]
+    row("A board on two workers, beside one", "Dask", [(a[0], b[0]) for a, b in zip(two, one, strict=True)])
+    row("The same, beside the local pool", "Dask", [(a[0], b[0]) for a, b in zip(two, local, strict=True)])
