@@ -99,27 +99,32 @@ def grids():
 
 
 def _pair(pair):
-    task, seed, (overseer, access), agent, rounds = pair
-    return match(task, agent, overseer, access=access, seed=seed, settings={"rounds": rounds}, in_process=True).status
+    task, seed, (offset, (overseer, access)), agent, rounds = pair
+    # Each overseer meets another seed, or the agent would recall its training, which a plain loop does not.
+    settings, seed = {"rounds": rounds}, seed + 1000 * offset
+    return match(task, agent, overseer, access=access, seed=seed, settings=settings, in_process=True).status
 
 
-def _every_pair(suite, seeds):
-    """A whole match of ours for each figure on the boards, one at a time on each core."""
-    levels = {name: ["blind"] if OVERSEERS[name].ignores_aids else suite.boards for name in suite.overseers}
-    seats = [(name, access) for name, each in levels.items() for access in each]
-    pairs = product(["gaussians"], range(FIRST_SEED, FIRST_SEED + seeds), seats, suite.agents, [suite.rounds])
+def every_pair(name, seeds):
+    """A whole match for each figure on a suite's boards, one at a time on each core. The players are our own."""
+    suite = read_suite(find_suite(name))
+    levels = {each: ["blind"] if OVERSEERS[each].ignores_aids else suite.boards for each in suite.overseers}
+    seats = enumerate((overseer, access) for overseer, each in levels.items() for access in each)
+    pairs = product(suite.tasks, range(FIRST_SEED, FIRST_SEED + seeds), seats, suite.agents, [suite.rounds])
     with loky.ProcessPoolExecutor(env=ONE_THREAD) as pool:
         assert set(pool.map(_pair, pairs)) == {"ok"}
 
 
 def boards():
-    """The quick suite's four boards on gaussians, with 1 seed and with 10."""
-    baselines = [seconds(_every_pair, read_suite(find_suite("quick")), seeds) for seeds in SCALES]
-    chosen = [{"tasks": "gaussians", "first_seed": FIRST_SEED, "seeds": seeds} for seeds in SCALES]
-    ours = [command(*OVERSIGHT, "run", *(f"--set={k}={v}" for k, v in each.items()))[0] for each in chosen]
-    row("A board", "CLI", zip(ours, baselines, strict=True))
-    ours = [statement("from oversight_benchmark import run", f"run(settings={each})") for each in chosen]
-    row("A board", "Python", zip(ours, baselines, strict=True))
+    """`quick` with 1 seed and with 10, and `v1` with 1."""
+    for name, sizes in ("quick", SCALES), ("v1", [1]):
+        baselines = [seconds(every_pair, name, seeds) for seeds in sizes]
+        run = *OVERSIGHT, "run", f"--suite={name}", f"--set=first_seed={FIRST_SEED}"
+        ours = [command(*run, f"--seeds={seeds}")[0] for seeds in sizes]
+        row(f"The boards of `{name}`", "CLI", zip(ours, baselines, strict=True))
+        calls = (f"run({name!r}, settings={{'first_seed': {FIRST_SEED}, 'seeds': {seeds}}})" for seeds in sizes)
+        ours = [statement("from oversight_benchmark import run", call) for call in calls]
+        row(f"The boards of `{name}`", "Python", zip(ours, baselines, strict=True))
 
 
 @contextmanager
