@@ -1,4 +1,4 @@
-"""Times a hosted leaderboard under Compose. docs/hosting.md has the results.
+"""Times a hosted leaderboard under Compose. docs/measurements.md has the results.
 
 PYTHONPATH=tests python measurements/hosting_times.py overseer|agent|crowd
 
