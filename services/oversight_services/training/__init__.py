@@ -1,7 +1,7 @@
 """Trains the reference players' networks, in numpy.
 
 They are so small that a framework would spend most of each step on its own bookkeeping: docs/measurements.md has the
-comparison. The tests hold every gradient equal to torch's. All randomness comes from the player's own generator.
+comparison. The tests hold every layer's gradient equal to torch's. All randomness comes from the player's generator.
 """
 
 from .layers import Affine

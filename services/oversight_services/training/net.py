@@ -58,9 +58,12 @@ class Net:
     def judge(self, x: Array, s: Array, offsets: Array | float = 0.0) -> tuple[Array, Array]:
         """The logits, with `offsets` added, and the gradient of their mean log-loss."""
         if len(s) > self._rows_at_once:
-            parts = [self.judge(x[part], s[part], offsets) for part in self._parts(len(s))]
-            gradient = sum(len(logits) / len(s) * gradient for logits, gradient in parts)
-            return np.concatenate([logits for logits, _ in parts]), np.asarray(gradient)
+            found, total = [], np.zeros_like(self.gradient)
+            for part in self._parts(len(s)):
+                logits, gradient = self.judge(x[part], s[part], offsets)
+                found.append(logits)
+                total += len(logits) / len(s) * gradient
+            return np.concatenate(found), total
         trace = self.trace(x)
         trace.back(logit_slope(logits := trace.output + offsets, s), to_inputs=False)
         return logits, self.gradient.copy()
