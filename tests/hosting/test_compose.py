@@ -132,6 +132,10 @@ def test_every_dashboard_query_and_alert_has_data(site):
     expressions = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", ())]
     assert len(expressions) >= 16
     until(lambda: query("sum(up)") == [5] and query('sum(oversight_matches_total{outcome="died"})') == [2], pause=1)
+    # So small a panel may be over before the first scrape, and a rate needs requests between two.
+    match = "oversight", "match", "--agent=identity", "--overseer=grpc://overseer:50052/prior"
+    site.compose("exec", "-T", "runner", *match)
+    until(lambda: query("sum(increase(oversight_rpc_duration_seconds_count[10m])) > 0"), pause=1)
     for expression in expressions:
         assert any(value == value for value in query(expression.replace("$__rate_interval", "10m"))), expression
     for name in re.findall(r"oversight_\w+", (ROOT / "services/prometheus/alerts.yml").read_text()):
