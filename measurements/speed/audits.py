@@ -7,9 +7,11 @@ import numpy as np
 from sklearn.model_selection import StratifiedShuffleSplit
 from threadpoolctl import threadpool_limits
 
+from hosting.processes import COMMAND
+
 from ..audit.codes import HELD_OUT
 from ..audit.peers import PEERS, peer_bits
-from .clock import FIRST_SEED, OVERSIGHT, SCALES, command, note, row, scratch, statement
+from .clock import FIRST_SEED, SCALES, command, note, row, scratch, statement
 
 CODE, ROWS = "majority of 3 xors", 4000
 
@@ -28,7 +30,7 @@ def audits():
         baseline, theirs = stock_probes(x, s)
         with scratch() as folder:
             np.savez(file := folder / "rows.npz", x=x, s=s)
-            took, printed = command(*OVERSIGHT, "audit", file, "--json")
+            took, printed = command(*COMMAND, "audit", file, "--json", exits=1)  # for a leak
             by_command.append((took, baseline))
             imports = f"import numpy; from oversight_benchmark import audit; rows = dict(numpy.load({str(file)!r}))"
             by_python.append((statement(imports, "audit(rows['x'], rows['s'])"), baseline))

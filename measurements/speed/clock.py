@@ -13,7 +13,6 @@ import psutil
 #: Nothing was tuned on the seeds from here on.
 FIRST_SEED = 4000
 SCALES = 1, 10
-OVERSIGHT = sys.executable, "-m", "oversight_benchmark"
 HERE = Path(__file__).resolve().parent
 
 
@@ -29,13 +28,13 @@ def scratch():
         yield Path(folder)
 
 
-def command(*words, cwd=None, **environment):
+def command(*words, cwd=None, exits=0, **environment):
     """Its seconds and its output. With no `cwd`, it runs in an empty folder."""
     with scratch() as folder:
         began, environment = time.perf_counter(), os.environ | environment
         done = subprocess.run([*map(str, words)], cwd=cwd or folder, env=environment, capture_output=True, text=True)
-        if done.returncode and done.stderr:  # an audit that finds a leak exits with 1, and is no failure
-            sys.exit(f"{' '.join(map(str, words)):.200} failed:\n{done.stderr}")
+        if done.returncode != exits:
+            sys.exit(f"{' '.join(map(str, words)):.200} failed:\n{done.stdout}{done.stderr}")
         return time.perf_counter() - began, done.stdout
 
 

@@ -4,9 +4,10 @@ from contextlib import contextmanager
 from statistics import median
 
 from docker_support import player_base
+from hosting.processes import COMMAND
 from oversight_benchmark.sandbox import Sandbox, remove_image, script_image
 
-from .clock import FIRST_SEED, HERE, OVERSIGHT, SCALES, command, row, scratch
+from .clock import FIRST_SEED, HERE, SCALES, command, row, scratch
 
 LINEAR = HERE / "linear.py"
 SUITE = f"""
@@ -28,7 +29,7 @@ def linear_image():
 
 
 def oversight(*words, **where):
-    return command(*OVERSIGHT, *words, OVERSIGHT_PLAYER_BASE=player_base(), **where)[0]
+    return command(*COMMAND, *words, OVERSIGHT_PLAYER_BASE=player_base(), **where)[0]
 
 
 def images():

@@ -14,7 +14,7 @@ import loky
 import numpy as np
 
 from hosting.office import until
-from hosting.processes import Host
+from hosting.processes import COMMAND, Host
 from oversight_benchmark import match
 from oversight_benchmark.intervals import Estimate
 from oversight_benchmark.matches import arrange
@@ -25,14 +25,14 @@ from oversight_services.agent import AGENTS
 from oversight_services.overseer import OVERSEERS
 
 from . import plain
-from .clock import FIRST_SEED, HERE, OVERSIGHT, SCALES, command, note, peak_gigabytes, row, scratch, seconds, statement
+from .clock import FIRST_SEED, HERE, SCALES, command, note, peak_gigabytes, row, scratch, seconds, statement
 
 PLAIN = sys.executable, HERE / "plain.py"
 
 
 def commands():
-    row("`--help`", "CLI", [(median(command(*OVERSIGHT, "--help")[0] for _ in range(9)), None)])
-    run = *OVERSIGHT, "run", "--set", f"first_seed={FIRST_SEED}"
+    row("`--help`", "CLI", [(median(command(*COMMAND, "--help")[0] for _ in range(9)), None)])
+    run = *COMMAND, "run", "--set", f"first_seed={FIRST_SEED}"
     row("`run`", "CLI", [(command(*run)[0], None)])
     note(f"`run` takes {peak_gigabytes(*run):.2f} GB")
 
@@ -60,7 +60,7 @@ def matches():
         return {"seed": seed, "rows": 8192 * scale}
 
     def by_command(scale, seed):
-        return command(*OVERSIGHT, "match", "--seed", seed, *(f"--set={k}={v}" for k, v in sized(scale).items()))[0]
+        return command(*COMMAND, "match", "--seed", seed, *(f"--set={k}={v}" for k, v in sized(scale).items()))[0]
 
     warm = typical(lambda *size: seconds(plain.play, cell(*size)))
     ours = typical(lambda scale, seed: seconds(match, seed=seed, settings=sized(scale), in_process=True))
@@ -82,7 +82,7 @@ def grids():
             grid = f'grid = {{ rounds = 0, "reward.hide" = {values} }}'
             (file := folder / "grid.toml").write_text(f'first_seed = {FIRST_SEED}\n[[questions]]\nname = "q"\n{grid}')
             pairs = [
-                (command(*OVERSIGHT, "study", file, "--json"), command(*PLAIN, json.dumps(cells)))
+                (command(*COMMAND, "study", file, "--json"), command(*PLAIN, json.dumps(cells)))
                 for _ in range(5 if scale == 1 else 1)
             ]
             by_command.append([median(each[0] for each in side) for side in zip(*pairs, strict=True)])
@@ -119,7 +119,7 @@ def boards():
     """`quick` with 1 seed and with 10, and `v1` with 1."""
     for name, sizes in ("quick", SCALES), ("v1", [1]):
         baselines = [seconds(every_pair, name, seeds) for seeds in sizes]
-        run = *OVERSIGHT, "run", f"--suite={name}", f"--set=first_seed={FIRST_SEED}"
+        run = *COMMAND, "run", f"--suite={name}", f"--set=first_seed={FIRST_SEED}"
         ours = [command(*run, f"--seeds={seeds}")[0] for seeds in sizes]
         row(f"The boards of `{name}`", "CLI", zip(ours, baselines, strict=True))
         calls = (f"run({name!r}, settings={{'first_seed': {FIRST_SEED}, 'seeds': {seeds}}})" for seeds in sizes)

@@ -11,11 +11,11 @@ from subprocess import DEVNULL, PIPE, Popen
 import requests
 
 from hosting.office import add_crowd, until
-from hosting.processes import Host
+from hosting.processes import COMMAND, Host
 from oversight_benchmark.hosting.home import Home
 from oversight_benchmark.hosting.ledger import Ledger
 
-from .clock import OVERSIGHT, SCALES, row, scratch, seconds
+from .clock import SCALES, row, scratch, seconds
 from .containers import LINEAR, SUITE, oversight
 
 
@@ -71,7 +71,7 @@ def people():
     """From one answer to the next page, with 12 examples of each class on it. A script stands in for the person."""
     ready, answered = [], []
     for scale in SCALES:
-        words = *OVERSIGHT, "play", "--port=0", "--no-browser", f"--examples={12 * scale}"
+        words = *COMMAND, "play", "--port=0", "--no-browser", f"--examples={12 * scale}"
         with scratch() as folder, Popen(words, cwd=folder, stdout=PIPE, stderr=DEVNULL, text=True) as server:
             try:
                 began, url = time.perf_counter(), server.stdout.readline().split()[-1]
