@@ -157,9 +157,9 @@ def _safetensors(path: Path, wanted: str | None) -> Columns:
     from safetensors import deserialize
 
     narrow = {"BF16": ml_dtypes.bfloat16, "F8_E4M3": ml_dtypes.float8_e4m3fn, "F8_E5M2": ml_dtypes.float8_e5m2}
-    named = []
+    types, named = SAFETENSOR_TYPES | narrow, []
     for name, tensor in sorted(deserialize(path.read_bytes())):
-        if (kind := tensor["dtype"]) not in (types := SAFETENSOR_TYPES | narrow):
+        if (kind := tensor["dtype"]) not in types:
             raise Mistake(f"the tensor {name!r} is of type {kind}: save it as float32")
         values = np.frombuffer(tensor["data"], types[kind]).reshape(tensor["shape"] or 1)
         named.append((name, as_array(values.astype(np.float32) if kind in narrow else values)))

@@ -23,7 +23,7 @@ from .steady import select, text_of
 
 BATCH = 192
 TRACE = 0.95  # how far down a text each target looks, as lambda in Q(lambda)
-ON_POLICY = 172  # in the rest of a batch, some of the words are picked at random
+ON_POLICY = int(0.9 * BATCH)  # in the rest of a batch, some of the words are picked at random
 COLDEST = 1e-3  # stands for gamma = 0 in training
 COLDEST_CODE = 0.3
 HELD_UNTIL, WARM_UNTIL, FIRST_GAMMA = 0.15, 0.3, 0.3  # shares of the training, and of gamma
