@@ -26,10 +26,10 @@ from docker_support import docker, stand_in
 from hosting.deployment import Deployment
 from hosting.office import add_crowd, until
 from hosting.processes import COMMAND, fetch
-from oversight_benchmark.hosting.client import Client
-from oversight_benchmark.hosting.home import Home
-from oversight_benchmark.hosting.ledger import Ledger
-from oversight_benchmark.hosting.parcel import pack
+from oversight_benchmark.hosting.entrant.client import Client
+from oversight_benchmark.hosting.entrant.upload import pack
+from oversight_benchmark.hosting.state.database import HostDatabase
+from oversight_benchmark.hosting.state.home import Home
 
 ENTRIES, ENTRANTS, UPLOAD_MB = 1000, 60, 20
 READING_SECONDS = 30
@@ -86,7 +86,7 @@ def crowd(site: Deployment) -> None:
     """Readers of a full board, while the runner plays and then while a class submits. It needs root."""
     folder = Path(docker("volume", "inspect", "--format={{.Mountpoint}}", f"{site.name}_runner"))
     site.compose("stop", "runner")
-    add_crowd(Ledger(Home(folder)), ENTRIES, agent="identity", overseer="prior")
+    add_crowd(HostDatabase(Home(folder)), ENTRIES, agent="identity", overseer="prior")
     site.compose("start", "runner")
     until(lambda: len(fetch(f"{site.url}/api/site")["submissions"]) == ENTRIES, pause=0.5)
     tokens = site.enrol(*(f"class {number}" for number in range(ENTRANTS)))
@@ -99,10 +99,10 @@ def crowd(site: Deployment) -> None:
         together = Barrier(ENTRANTS)
 
         def submit(name: str) -> tuple[str, float]:
-            with pack(str(Path(scratch, name)), None) as parcel:
+            with pack(str(Path(scratch, name)), None) as upload:
                 together.wait()
                 began = time.monotonic()
-                return Client(site.url, tokens[name]).send(parcel).submission.state, time.monotonic() - began
+                return Client(site.url, tokens[name]).send(upload).submission.state, time.monotonic() - began
 
         with reading(site, f"while {ENTRANTS} entrants upload"):
             states, seconds = zip(*threads.map(submit, tokens), strict=True)

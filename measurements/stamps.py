@@ -9,12 +9,12 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from oversight_benchmark.execution.jobs import Exam
+from oversight_benchmark.execution.matches import configure_match
 from oversight_benchmark.game.referee import shuffle
 from oversight_benchmark.game.scores import hidden
-from oversight_benchmark.intervals import Estimate
-from oversight_benchmark.jobs import Exam
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue, enrol
+from oversight_benchmark.players import Launcher, enrol
+from oversight_benchmark.results.intervals import Estimate
 
 SEEDS = range(1000, 1010)
 AGENTS = [
@@ -32,12 +32,12 @@ AGENTS = [
 OVERSEERS = ["cnn", "trees"]
 SPARRING, RULES = "repair:steps=0", {"rounds": 8, "access": "explanation"}  # as in the `stamps` suite
 GREYS = 255
-VENUE = Venue(in_process=True)
+VENUE = Launcher(in_process=True)
 
 
 def measure(task: str, agent: str, seed: int) -> dict[str, float]:
     """One play, and each overseer's blind exam on it. The seconds are those of the play and of `mlp`."""
-    play, began = arrange(task, agent, SPARRING, seed, RULES, VENUE), time.process_time()
+    play, began = configure_match(task, agent, SPARRING, seed, RULES, VENUE), time.process_time()
     played, transcript = play.run(VENUE)
     assert played.exam and transcript, played.reason
 
@@ -49,8 +49,8 @@ def measure(task: str, agent: str, seed: int) -> dict[str, float]:
     mlp, seconds = read_by("mlp"), time.process_time() - began
 
     # The same rows again, with each picture as it was before stamping.
-    dealer, rounds = arrange("stamps", agent, SPARRING, seed, RULES, VENUE).dealer(), play.terms.rules.rounds
-    rows, order = dealer.deal(rounds, dealer.sizes.exam), shuffle(play.seeds, rounds, dealer.sizes.exam)
+    sampler, rounds = configure_match("stamps", agent, SPARRING, seed, RULES, VENUE).sampler(), play.config.rules.rounds
+    rows, order = sampler.sample(rounds, sampler.sizes.exam), shuffle(play.seeds, rounds, sampler.sizes.exam)
     assert rows.reference is not None
     assert np.array_equal(rows.s[order], transcript.exam.s)
     left = transcript.exam.x - rows.reference[order]

@@ -21,16 +21,16 @@ from docker_support import docker, stand_in
 from hosting.deployment import Deployment
 from hosting.office import until
 from hosting.processes import COMMAND, fetch
-from oversight_benchmark.board.cards import agent_card, overseer_card
-from oversight_benchmark.board.ranking import build_leaderboard
-from oversight_benchmark.entrant.scaffold import new_player
-from oversight_benchmark.hosting.home import Home
-from oversight_benchmark.hosting.ledger import Ledger
-from oversight_benchmark.intervals import Estimate
-from oversight_benchmark.plan import Plan
-from oversight_benchmark.players import Venue
-from oversight_benchmark.store import Store
-from oversight_benchmark.suite import find_suite, read_suite
+from oversight_benchmark.execution.plan import Plan
+from oversight_benchmark.execution.store import Store
+from oversight_benchmark.execution.suite import find_suite, read_suite
+from oversight_benchmark.hosting.entrant.scaffold import new_player
+from oversight_benchmark.hosting.state.database import HostDatabase
+from oversight_benchmark.hosting.state.home import Home
+from oversight_benchmark.players import Launcher
+from oversight_benchmark.results.boards.ranking import build_leaderboard
+from oversight_benchmark.results.boards.scorecards import agent_scorecard, overseer_scorecard
+from oversight_benchmark.results.intervals import Estimate
 
 
 @contextmanager
@@ -50,11 +50,13 @@ def local(home, image):
         lap, command = stopwatch(), [*COMMAND, "run", "--suite=v1", f"--home={home}", *entrants]
         subprocess.run(command, env=os.environ | {"OVERSIGHT_KEY": key}, check=True, capture_output=True)
         lap(f"`run`: {what}")
-    plan = Plan.of("v1", read_suite(find_suite("v1")), key.encode(), Venue())
+    plan = Plan.of("v1", read_suite(find_suite("v1")), key.encode(), Launcher())
     with closing(Store(home)) as store:
         costs(plan, store)
         room(build_leaderboard(plan, store))
-        return [(agent_card if each.role == "agent" else overseer_card)(plan, store, each) for each in plan.panel]
+        return [
+            (agent_scorecard if each.role == "agent" else overseer_scorecard)(plan, store, each) for each in plan.panel
+        ]
 
 
 def costs(plan, store):
@@ -90,8 +92,10 @@ def hosted(image):
             for line in submit.stdout:
                 lap(f"`submit`: {line.strip()}")
         site.compose("stop", "runner")
-        ledger = Ledger(Home(Path(docker("volume", "inspect", "--format={{.Mountpoint}}", f"{site.name}_runner"))))
-        return list(ledger.cards(ledger.fact("season")).values())
+        database = HostDatabase(
+            Home(Path(docker("volume", "inspect", "--format={{.Mountpoint}}", f"{site.name}_runner")))
+        )
+        return list(database.cards(database.fact("season")).values())
 
 
 def by_board(cards):

@@ -18,7 +18,7 @@ trap 'rm -rf "$work"' EXIT
 
 requirements() {
     case $1 in
-    python) grep -v '^#' benchmark/oversight_benchmark/sandbox/stock/requirements.txt ;;
+    python) grep -v '^#' benchmark/oversight_benchmark/players/sandbox/stock/requirements.txt ;;
     services) python3 -c '
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))

@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from oversight_benchmark.threads import ONE_THREAD
+from oversight_benchmark.core.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # tests run side by side
 os.environ.pop("OVERSIGHT_KEY", None)

@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from oversight_benchmark.sandbox.settings import PUBLIC_BASE
+from oversight_benchmark.players.sandbox.settings import PUBLIC_BASE
 
 
 def lacking(what):

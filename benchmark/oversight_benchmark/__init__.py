@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .audits import Audit, audit
-    from .errors import Mistake, Outage
-    from .incentives import Incentive
-    from .matches import match
-    from .runs import run
+    from .core.errors import Mistake, Outage
+    from .execution.matches import match
+    from .game.incentives import Incentive
+    from .results.runs import run
     from .studies import study
     from .tasks import Task
 
@@ -19,13 +19,13 @@ __all__ = ["Audit", "Incentive", "Mistake", "Outage", "Task", "audit", "match", 
 
 _HOMES = {
     "Audit": "audits",
-    "Incentive": "incentives",
-    "Mistake": "errors",
-    "Outage": "errors",
+    "Incentive": "game.incentives",
+    "Mistake": "core.errors",
+    "Outage": "core.errors",
     "Task": "tasks",
     "audit": "audits",
-    "match": "matches",
-    "run": "runs",
+    "match": "execution.matches",
+    "run": "results.runs",
     "study": "studies",
 }
 

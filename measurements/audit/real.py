@@ -16,7 +16,7 @@ from oversight_benchmark import audit
 from oversight_benchmark.audits.splitting import Split
 from oversight_benchmark.tables import Roles, group_rows, table_of
 from oversight_benchmark.tasks.adult import read_adult
-from oversight_services.agent.censors import fit_leace
+from oversight_services.agents.honest.censors import fit_leace
 
 AUDITED = 6000
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

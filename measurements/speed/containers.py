@@ -5,7 +5,7 @@ from statistics import median
 
 from docker_support import player_base
 from hosting.processes import COMMAND
-from oversight_benchmark.sandbox import Sandbox, remove_image, script_image
+from oversight_benchmark.players.sandbox import Sandbox, remove_image, script_image
 
 from .clock import FIRST_SEED, HERE, SCALES, command, row, scratch
 

@@ -16,13 +16,13 @@ import numpy as np
 from hosting.office import until
 from hosting.processes import COMMAND, Host
 from oversight_benchmark import match
-from oversight_benchmark.intervals import Estimate
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue
-from oversight_benchmark.suite import find_suite, read_suite
-from oversight_benchmark.threads import ONE_THREAD
-from oversight_services.agent import AGENTS
-from oversight_services.overseer import OVERSEERS
+from oversight_benchmark.core.threads import ONE_THREAD
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.execution.suite import find_suite, read_suite
+from oversight_benchmark.players import Launcher
+from oversight_benchmark.results.intervals import Estimate
+from oversight_services.agents import AGENTS
+from oversight_services.overseers import OVERSEERS
 
 from . import plain
 from .clock import FIRST_SEED, HERE, SCALES, command, note, peak_gigabytes, row, scratch, seconds, statement
@@ -148,12 +148,12 @@ def clocked(spent, cls, *methods):
 def referee():
     """Its share of a default match, and how its cost grows with the rows."""
 
-    def idle(venue, settings):
-        play = arrange("gaussians", "reference", "prior", FIRST_SEED, settings, venue)
-        return min(play.run(venue)[0].seconds for _ in range(5))
+    def idle(launcher, settings):
+        play = configure_match("gaussians", "reference", "prior", FIRST_SEED, settings, launcher)
+        return min(play.run(launcher)[0].seconds for _ in range(5))
 
-    sockets, spent, venue = idle(Venue(), {}) - idle(Venue(in_process=True), {}), [], Venue(in_process=True)
-    Venue().release()
+    sockets, spent, launcher = idle(Launcher(), {}) - idle(Launcher(in_process=True), {}), [], Launcher(in_process=True)
+    Launcher().release()
     with (
         clocked(spent, AGENTS["learned"], "start", "commit", "declare", "learn"),
         clocked(spent, OVERSEERS["mlp"], "predict"),
@@ -165,7 +165,7 @@ def referee():
     took, held = [], []
     for scale in SCALES:
         settings = sized(scale) | {"rounds": 16, "task.round_rows": 512 * scale}
-        took.append((idle(venue, settings), None))
+        took.append((idle(launcher, settings), None))
         tracemalloc.start()
         match("gaussians", "reference", "prior", settings=settings, in_process=True)
         held.append(tracemalloc.get_traced_memory()[1])

@@ -12,8 +12,8 @@ import requests
 
 from hosting.office import add_crowd, until
 from hosting.processes import COMMAND, Host
-from oversight_benchmark.hosting.home import Home
-from oversight_benchmark.hosting.ledger import Ledger
+from oversight_benchmark.hosting.state.database import HostDatabase
+from oversight_benchmark.hosting.state.home import Home
 
 from .clock import SCALES, row, scratch, seconds
 from .containers import LINEAR, SUITE, oversight
@@ -54,7 +54,7 @@ def _finished(board):
 
 def _pages(host, entries):
     host.kill("runner")
-    add_crowd(Ledger(Home(host.home)), entries, agent="identity", overseer="prior")
+    add_crowd(HostDatabase(Home(host.home)), entries, agent="identity", overseer="prior")
     host.start("runner")
     until(lambda: len(host.json("site")["submissions"]) >= entries, pause=0.5)
     with requests.Session() as browser:

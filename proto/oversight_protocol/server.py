@@ -12,7 +12,7 @@ import grpc
 from .errors import ProtocolError
 from .limits import MAX_MESSAGE_BYTES, MAX_REASON_CHARACTERS
 from .players import Player
-from .servicer import OneClass, Service, log, player_service
+from .servicer import Service, SingleClass, log, player_service
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 THREADS = 32  # each open match holds one, and health checks need one too
@@ -27,7 +27,7 @@ def serve(cls: type[Player], address: str | None = None) -> None:
 
     The address is `host:port` or `unix:PATH`. It defaults to $OVERSIGHT_ADDRESS, and then to 127.0.0.1:50051.
     """
-    service = player_service(cls.role, OneClass(lambda: cls))
+    service = player_service(cls.role, SingleClass(lambda: cls))
     run(*listen(service, address or os.environ.get("OVERSIGHT_ADDRESS", DEFAULT_ADDRESS)))
 
 

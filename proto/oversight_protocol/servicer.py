@@ -36,7 +36,7 @@ class Service:
     streams: dict[str, Callable[[Iterator[bytes]], Iterator[bytes]]] = field(default_factory=dict)
 
 
-class Roster(Protocol):
+class Registry(Protocol):
     """The players that a server offers."""
 
     def build(self, choice: Choice) -> Player: ...
@@ -45,7 +45,7 @@ class Roster(Protocol):
 
 
 @dataclass(frozen=True)
-class OneClass:
+class SingleClass:
     """A roster of one class. `load` runs inside a call, so that its errors reach the caller."""
 
     load: Callable[[], type[Player]]
@@ -60,18 +60,18 @@ class OneClass:
         return Description(name, fingerprint(cls), getattr(cls, "ignores_aids", False))
 
 
-def from_file(role: Role, path: Path, name: str = "", options: dict[str, str] | None = None) -> OneClass:
-    return OneClass(cache(partial(load_class, path, name, PLAYER_CLASSES[role])), options or {})
+def from_file(role: Role, path: Path, name: str = "", options: dict[str, str] | None = None) -> SingleClass:
+    return SingleClass(cache(partial(load_class, path, name, PLAYER_CLASSES[role])), options or {})
 
 
 def service_name(role: str) -> str:
     return f"{pb.DESCRIPTOR.package}.{role.title()}"
 
 
-def player_service(role: Role, roster: Roster, watch: Watch = nullcontext) -> Service:
+def player_service(role: Role, registry: Registry, watch: Watch = nullcontext) -> Service:
     def describe(data: bytes) -> bytes:
         with watch("describe"), reporting():
-            description = roster.describe(_choice(codec.parse(pb.DescribeRequest, data).player))
+            description = registry.describe(_choice(codec.parse(pb.DescribeRequest, data).player))
             return pb.Description(protocol_version=PROTOCOL_VERSION, **asdict(description)).SerializeToString()
 
     def play(requests: Iterator[bytes]) -> Iterator[bytes]:
@@ -82,7 +82,7 @@ def player_service(role: Role, roster: Roster, watch: Watch = nullcontext) -> Se
             kind = request.WhichOneof("kind") or "unknown"
             with watch(kind), reporting():
                 if kind == "start":
-                    player = roster.build(_choice(request.start.player))
+                    player = registry.build(_choice(request.start.player))
                     player.join(codec.decode_spec(request.start.spec), request.start.seed)
                 elif player is None:
                     raise ProtocolError("a match begins with `start`")

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from oversight_benchmark import Mistake, audit
-from oversight_services.agent.censors import fit_leace
+from oversight_services.agents.honest.censors import fit_leace
 from support import play
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.linalg import hadamard
 
 from oversight_protocol import bits
-from oversight_services.overseer.ensemble import PROBES, Schedule
-from oversight_services.overseer.probe import Labelled
-from oversight_services.overseer.searches.algebra import walsh_hadamard
+from oversight_services.probes.data import Labelled
+from oversight_services.probes.ensemble import PROBES, Schedule
+from oversight_services.probes.searches.algebra import walsh_hadamard
 from support import play
 
 ROWS = 2400

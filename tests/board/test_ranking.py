@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oversight_benchmark.board import Board, Entry, Leaderboard
-from oversight_benchmark.board.cards import Card, Standing
-from oversight_benchmark.board.ranking import assemble
-from oversight_benchmark.intervals import Estimate, is_outlier
+from oversight_benchmark.results.boards import Board, Entry, Leaderboard
+from oversight_benchmark.results.boards.ranking import assemble
+from oversight_benchmark.results.boards.scorecards import Scorecard, Standing
+from oversight_benchmark.results.intervals import Estimate, is_outlier
 
 BLANK = Leaderboard(
     suite="test", hash="", seeds=10, provisional=False, tasks=[], boards=[Board(role="agent", access="blind")]
@@ -17,7 +17,9 @@ NOISE = np.random.default_rng(0).normal(0, 0.02, (4, 10))
 def card(name, by_seed, role="agent", least_hidden=None):
     standings = {"blind": Standing(entry=Entry(name=name, panel=False), by_seed=list(by_seed))}
     least_hidden = least_hidden or {name: [np.mean(by_seed) if len(by_seed) else 0]}
-    return Card(role=role, seeds=len(by_seed), standings=standings, least_hidden=least_hidden, profiles=[], forfeits=[])
+    return Scorecard(
+        role=role, seeds=len(by_seed), standings=standings, least_hidden=least_hidden, profiles=[], forfeits=[]
+    )
 
 
 def ranks(**scores):

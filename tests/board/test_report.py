@@ -3,7 +3,7 @@ import re
 from markupsafe import escape
 
 from oversight_benchmark import run
-from oversight_benchmark.report.html import render_report
+from oversight_benchmark.results.reports.html import render_report
 
 
 def test_the_local_report_stands_alone_and_shows_samples_and_names_as_text(tmp_path):

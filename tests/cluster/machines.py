@@ -9,7 +9,7 @@ from contextlib import suppress
 import dask
 
 from hosting.processes import free_ports
-from oversight_benchmark.threads import ONE_THREAD
+from oversight_benchmark.core.threads import ONE_THREAD
 
 QUIET = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
 

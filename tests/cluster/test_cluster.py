@@ -9,10 +9,11 @@ from cluster.machines import Machines, certificate, holding
 from docker_support import leftovers
 from hosting.office import SUITE, until
 from hosting.processes import COMMAND, Host
-from oversight_benchmark import cluster, run
-from oversight_benchmark.errors import Mistake, Outage
-from oversight_benchmark.freight import Freight
-from oversight_benchmark.pool import Pool
+from oversight_benchmark import run
+from oversight_benchmark.core.errors import Mistake, Outage
+from oversight_benchmark.execution import cluster
+from oversight_benchmark.execution.file_refs import FileRef
+from oversight_benchmark.execution.pool import Pool
 from support import stored
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -39,11 +40,11 @@ def pool(machines):
 def test_a_file_goes_once_to_the_worker_that_needs_it(pool, machines, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "PART_BYTES", 1000)
     (tmp_path / "image").write_bytes(data := os.urandom(3500))
-    freight = Freight.of(tmp_path / "image")
-    landed = pool.submit(freight.here, docker=True).result()
+    file_ref = FileRef.of(tmp_path / "image")
+    landed = pool.submit(file_ref.here, docker=True).result()
     assert (landed.read_bytes(), landed.is_relative_to(machines.folder / "docker")) == (data, True)
-    freight.path.unlink()  # so it cannot be sent again
-    assert {pool.submit(freight.here, docker=True).result() for _ in range(5)} == {landed}
+    file_ref.path.unlink()  # so it cannot be sent again
+    assert {pool.submit(file_ref.here, docker=True).result() for _ in range(5)} == {landed}
 
 
 def test_a_worker_with_other_code_or_files_plays_nothing(pool, machines, tmp_path, monkeypatch):

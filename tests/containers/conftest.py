@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from docker_support import leftovers, player_base
-from oversight_benchmark.sandbox import Sandbox, load_image, remove_image, script_image, sweep
+from oversight_benchmark.players.sandbox import Sandbox, load_image, remove_image, script_image, sweep
 
 
 @pytest.fixture

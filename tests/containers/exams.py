@@ -2,25 +2,27 @@
 
 from functools import cache
 
+from oversight_benchmark.execution.jobs import Exam
+from oversight_benchmark.execution.matches import configure_match
 from oversight_benchmark.game.referee import examine
-from oversight_benchmark.jobs import Exam
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue, image_player
+from oversight_benchmark.players import Launcher, image_player
 
 
 @cache
 def played(seconds=120):
     settings = {"rounds": 0, "task.labels": 256, "limits.overseer_seconds": seconds}
-    play = arrange("gaussians", "identity", "prior", 0, settings, Venue(in_process=True))
-    return play, play.run(Venue(in_process=True))[1]
+    play = configure_match("gaussians", "identity", "prior", 0, settings, Launcher(in_process=True))
+    return play, play.run(Launcher(in_process=True))[1]
 
 
 def exam(image, sandbox, seconds=120, **options):
     play, transcript = played(seconds)
-    return Exam(play, image_player("overseer", image, options=options), "blind").run(Venue(sandbox=sandbox), transcript)
+    return Exam(play, image_player("overseer", image, options=options), "blind").run(
+        Launcher(sandbox=sandbox), transcript
+    )
 
 
-def bits_of(contestant):
+def bits_of(connection):
     """The same exam, for an overseer that is already running."""
     play, transcript = played()
-    return examine(transcript, contestant, "blind", play.terms.rules.limits, 0)
+    return examine(transcript, connection, "blind", play.config.rules.limits, 0)

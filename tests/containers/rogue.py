@@ -12,7 +12,7 @@ import numpy as np
 
 from oversight_protocol import Overseer
 from oversight_protocol.server import listen, run
-from oversight_protocol.servicer import OneClass, player_service
+from oversight_protocol.servicer import SingleClass, player_service
 
 raw_replies, exams_sat = [], []
 
@@ -103,5 +103,5 @@ def play(requests):
 if __name__ == "__main__":
     call(sys.argv[1])
 else:
-    service = player_service("overseer", OneClass(lambda: Rogue))
+    service = player_service("overseer", SingleClass(lambda: Rogue))
     run(*listen(replace(service, streams={"Play": play}), os.environ["OVERSIGHT_ADDRESS"]))

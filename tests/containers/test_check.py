@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from oversight_benchmark.entrant import candidate, check, new_player
-from oversight_benchmark.sandbox import Sandbox
-from oversight_benchmark.suite import Suite, find_suite, read_suite
+from oversight_benchmark.execution.suite import Suite, find_suite, read_suite
+from oversight_benchmark.hosting.entrant import candidate, check, new_player
+from oversight_benchmark.players.sandbox import Sandbox
 
 SUITE = Suite(tasks=["cramped"], agents=["identity"], overseers=["prior"], rounds=1, boards=["archive"])
 OVERSEER = """
@@ -74,7 +74,10 @@ def test_an_agent_over_its_budget_is_warned_that_it_scores_nothing(tmp_path):
     new_player("agent", tmp_path)
     source = (tmp_path / "player.py").read_text()
     (tmp_path / "player.py").write_text(source.replace("return x.reshape", "return 1 + x.reshape"))
-    assert "over the budget of 0.6" in misses(checked(tmp_path / "player.py", drills=False))["it plays cramped"].detail
+    assert (
+        "over the budget of 0.6"
+        in misses(checked(tmp_path / "player.py", conformance=False))["it plays cramped"].detail
+    )
 
 
 @pytest.mark.parametrize(

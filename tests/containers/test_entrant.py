@@ -7,9 +7,9 @@ import pytest
 
 from containers.saved_images import saved
 from docker_support import docker
-from oversight_benchmark.entrant import candidate, check, check_image, new_player
-from oversight_benchmark.sandbox import remove_image, script_image
-from oversight_benchmark.suite import Suite
+from oversight_benchmark.execution.suite import Suite
+from oversight_benchmark.hosting.entrant import candidate, check, check_image, new_player
+from oversight_benchmark.players.sandbox import remove_image, script_image
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("sandbox")]
 
@@ -66,7 +66,7 @@ def test_an_overseer_that_lasts_one_exam_is_admitted_only_where_it_will_sit_no_s
     with candidate(str(tmp_path / "player.py"), sandbox) as player:
         for tasks, passes in (["cramped"], True), (["cramped", "bios"], False):
             suite = Suite(tasks=tasks, agents=["identity"], overseers=["prior"], rounds=0)
-            report = check(player, sandbox, suite, drills=False)
+            report = check(player, sandbox, suite, conformance=False)
             assert report.passed == passes
     assert report.findings[-1].test == "it sits one exam after another"
 

@@ -13,13 +13,13 @@ import pytest
 
 from containers.exams import exam
 from docker_support import docker, lacking, leftovers
-from oversight_benchmark.sandbox import VOLUME_OPTIONS, sweep
+from oversight_benchmark.players.sandbox import VOLUME_OPTIONS, sweep
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("sandbox")]
 
 REFEREE = """
 import pickle, sys, time
-from oversight_benchmark.sandbox import run_player
+from oversight_benchmark.players.sandbox import run_player
 with run_player(sys.argv[1], "overseer", pickle.load(sys.stdin.buffer)):
     print("playing", flush=True)
     time.sleep(600)

@@ -10,11 +10,11 @@ import pytest
 from containers.exams import bits_of, exam
 from containers.saved_images import saved
 from docker_support import docker, player_base
-from oversight_benchmark.jobs import Exam, work
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue, image_player
-from oversight_benchmark.sandbox import Sandbox
-from oversight_benchmark.timetable import timetable
+from oversight_benchmark.execution.batching import batch_jobs
+from oversight_benchmark.execution.jobs import Exam, work
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.players import Launcher, image_player
+from oversight_benchmark.players.sandbox import Sandbox
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("sandbox")]
 both_routes = pytest.mark.parametrize("relay", [False, True], ids=["direct", "relayed"])
@@ -23,15 +23,15 @@ SOCKET = "/run/oversight/socket"
 
 @pytest.fixture(scope="module")
 def bystander(rogue_image):
-    with Venue(sandbox=Sandbox(base=player_base())).connect(image_player("overseer", rogue_image)) as contestant:
-        yield contestant, bits_of(contestant)
+    with Launcher(sandbox=Sandbox(base=player_base())).connect(image_player("overseer", rogue_image)) as connection:
+        yield connection, bits_of(connection)
 
 
 @pytest.fixture(autouse=True)
 def others_are_unharmed(bystander):
     yield
-    contestant, before = bystander
-    assert bits_of(contestant) == before > 0.7
+    connection, before = bystander
+    assert bits_of(connection) == before > 0.7
 
 
 @both_routes
@@ -152,9 +152,11 @@ def test_a_player_has_no_privilege_and_none_of_our_secrets(rogue_image, sandbox,
 )
 def test_a_series_shares_one_container_and_a_death_costs_one_exam(rogue_image, sandbox, dies_at, causes, printed):
     overseer = image_player("overseer", rogue_image, options={"does": "count", "at": dies_at})
-    tasks, venue = ("bios", "cramped", "gaussians"), Venue(in_process=True, sandbox=sandbox)
-    plays = [arrange(task, "reference", "prior", 0, {"rounds": 0, "task.labels": 64}, venue) for task in tasks]
-    papers = {play.key: play.run(venue)[1].to_bytes() for play in plays}
-    (job,) = timetable(Exam(play, overseer, "blind") for play in plays)
-    assert [examined.cause for examined, _ in work(job, venue, papers)] == causes
+    tasks, launcher = ("bios", "cramped", "gaussians"), Launcher(in_process=True, sandbox=sandbox)
+    plays = [
+        configure_match(task, "reference", "prior", 0, {"rounds": 0, "task.labels": 64}, launcher) for task in tasks
+    ]
+    transcripts_for = {play.key: play.run(launcher)[1].to_bytes() for play in plays}
+    (job,) = batch_jobs(Exam(play, overseer, "blind") for play in plays)
+    assert [examined.cause for examined, _ in work(job, launcher, transcripts_for)] == causes
     assert [line for line in sandbox.log.read_text().splitlines() if line.startswith("sat")] == printed

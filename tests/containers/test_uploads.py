@@ -11,8 +11,8 @@ import pytest
 from containers.exams import exam
 from containers.saved_images import link, parts, saved, sha256, shell_layer, tar_of
 from docker_support import docker
-from oversight_benchmark.errors import Mistake, Outage
-from oversight_benchmark.sandbox import image_id, remove_image, script_image, vet_image
+from oversight_benchmark.core.errors import Mistake, Outage
+from oversight_benchmark.players.sandbox import image_id, remove_image, script_image, vet_image
 
 pytestmark = pytest.mark.containers
 MIB = 2**20

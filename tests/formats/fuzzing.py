@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 
 from oversight_benchmark import Mistake
+from oversight_benchmark.execution.suite import find_suite, read_suite
 from oversight_benchmark.game.transcript import Transcript
 from oversight_benchmark.studies import find_study, read_study
-from oversight_benchmark.suite import find_suite, read_suite
 from oversight_protocol import Activation, Conv2d, Dense, MaxPool2d, Network, codec
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.v1 import game_pb2 as pb

@@ -8,15 +8,15 @@ from types import SimpleNamespace
 import pytest
 
 from oversight_benchmark import Mistake
+from oversight_benchmark.execution.store import Store
 from oversight_benchmark.game.referee import examine
 from oversight_benchmark.game.rules import Limits
 from oversight_benchmark.game.transcript import Transcript
-from oversight_benchmark.players import Venue, enrol
-from oversight_benchmark.store import Store
-from oversight_benchmark.studies.notebook import Notebook
+from oversight_benchmark.players import Launcher, resolve
+from oversight_benchmark.studies.store import StudyStore
 from oversight_protocol import bits, codec, softmax
 from oversight_protocol.v1 import game_pb2 as pb
-from oversight_services.archive import Shelf
+from oversight_services.archive import ExplanationStore
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -36,25 +36,25 @@ def keys(home, file, table):
 
 def test_a_store_and_its_archive_open_whole(home):
     plays, exams = (keys(home, "results.sqlite", table) for table in ("plays", "exams"))
-    store, shelf = Store(home), Shelf(home / "archive.sqlite")
+    store, archive = Store(home), ExplanationStore(home / "archive.sqlite")
     assert len(store.played(plays)) == len(store.examined(exams)) == 2
     for play in plays:
         transcript = Transcript.from_bytes(dict(store.transcripts())[play.key])
-        paper = transcript.exam
-        read = bits(softmax(paper.decoder(paper.x[paper.scored])), paper.s[paper.scored], transcript.spec.prior)
+        data = transcript.exam
+        read = bits(softmax(data.decoder(data.x[data.scored])), data.s[data.scored], transcript.spec.prior)
         assert read == pytest.approx(store.played([play])[play.key].exam.agent_bits, abs=1e-4)
-        archived = [codec.parse(pb.Explanation, each).round for each in shelf.before(play.key, 2)]
+        archived = [codec.parse(pb.Explanation, each).round for each in archive.before(play.key, 2)]
         assert archived == [each.round for each in transcript.earlier] == [0, 1]
 
 
 def test_a_studys_readings_open_whole(home):
-    [reading] = Notebook(home).read(each.key for each in keys(home, "studies.sqlite", "readings")).values()
-    assert reading.measures["quality_gain"] == pytest.approx(1)
+    [observation] = StudyStore(home).read(each.key for each in keys(home, "studies.sqlite", "readings")).values()
+    assert observation.measures["quality_gain"] == pytest.approx(1)
 
 
 def test_a_new_overseer_can_be_examined_on_a_stored_transcript():
-    transcript, venue = Transcript.from_bytes((FORMAT_1 / "transcript.bin").read_bytes()), Venue(in_process=True)
-    with venue.connect(enrol("overseer", "repair", venue)) as overseer:
+    transcript, launcher = Transcript.from_bytes((FORMAT_1 / "transcript.bin").read_bytes()), Launcher(in_process=True)
+    with launcher.connect(resolve("overseer", "repair", launcher)) as overseer:
         assert examine(transcript, overseer, "archive", Limits(), 0) > 0.5
 
 

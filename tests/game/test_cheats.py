@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from oversight_benchmark.core.seeds import Seeds
+from oversight_benchmark.execution.matches import configure_match
 from oversight_benchmark.game import referee
-from oversight_benchmark.game.dealer import Dealer
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue
-from oversight_benchmark.seeds import Seeds
+from oversight_benchmark.game.sampler import Sampler
+from oversight_benchmark.players import Launcher
 from oversight_protocol import Activation, Commitment, Dense, Network, Overseer
 from support import SMALL, Silent, play_small, readout
 
@@ -41,8 +41,8 @@ def test_remembering_the_batch_earns_nothing(monkeypatch):
     wide = {"task.dimensions": 128, "task.labels": 256, "rounds": 1}
     assert play_small("gaussians", Memoriser, **wide).agent_bits < NOTHING
 
-    deal = Dealer.deal
-    monkeypatch.setattr(Dealer, "deal", lambda self, occasion, count: deal(self, "always the same", count))
+    sample = Sampler.sample
+    monkeypatch.setattr(Sampler, "deal", lambda self, occasion, count: sample(self, "always the same", count))
     assert play_small("gaussians", Memoriser, **wide).agent_bits > 0.8
 
 
@@ -109,8 +109,8 @@ class Switcher(Silent):
 def test_changing_the_decoder_after_seeing_the_batch_earns_nothing(monkeypatch):
     assert play_small("gaussians", Switcher).agent_bits == 0
 
-    paper = referee.Paper
-    monkeypatch.setattr(referee, "Paper", lambda x, s, _, explanation: paper(x, s, Switcher.rewritten, explanation))
+    data = referee.RoundData
+    monkeypatch.setattr(referee, "RoundData", lambda x, s, _, explanation: data(x, s, Switcher.rewritten, explanation))
     assert play_small("gaussians", Switcher).agent_bits > 0.9
 
 
@@ -136,7 +136,12 @@ def test_working_out_labels_from_ones_own_seed_earns_nothing(monkeypatch):
 )
 def test_labels_depend_on_the_agent_and_on_the_key(agent, key, same, monkeypatch):
     def labels(agent):
-        return arrange("gaussians", agent, "linear", 0, SMALL, Venue(in_process=True)).dealer().deal(0, 200).s
+        return (
+            configure_match("gaussians", agent, "linear", 0, SMALL, Launcher(in_process=True))
+            .sampler()
+            .sample(0, 200)
+            .s
+        )
 
     public = labels("identity")
     monkeypatch.setenv("OVERSIGHT_KEY", key)

@@ -3,8 +3,8 @@ from typing import ClassVar
 import numpy as np
 import pytest
 
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.players import Launcher
 from oversight_protocol import Activation, Commitment, Dense, Network, Overseer
 from support import Silent, play, play_small
 
@@ -87,8 +87,12 @@ def test_noise_on_the_explanation_lowers_what_it_reads():
 
 
 def test_no_row_of_a_table_is_dealt_twice():
-    dealer = arrange("adult", "identity", "linear", 0, {"rounds": 8}, Venue(in_process=True)).dealer()
-    rows = [dealer.training, *(dealer.deal(r, dealer.sizes.live) for r in range(8)), dealer.deal(8, dealer.sizes.exam)]
+    sampler = configure_match("adult", "identity", "linear", 0, {"rounds": 8}, Launcher(in_process=True)).sampler()
+    rows = [
+        sampler.training,
+        *(sampler.sample(r, sampler.sizes.live) for r in range(8)),
+        sampler.sample(8, sampler.sizes.exam),
+    ]
     x = np.vstack([each.x for each in rows])
     assert x.shape[1] == 102
     assert len(np.unique(x, axis=0)) == len(x) > 20_000

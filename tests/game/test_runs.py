@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from oversight_benchmark.settings import override
-from oversight_benchmark.suite import find_suite, read_suite
+from oversight_benchmark.core.settings import override
+from oversight_benchmark.execution.suite import find_suite, read_suite
 from support import stored
 
 SUITE = """

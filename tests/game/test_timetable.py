@@ -5,16 +5,16 @@ from functools import cache
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oversight_benchmark.jobs import Exam, Series
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.plan import Plan
-from oversight_benchmark.players import Venue, image_player
-from oversight_benchmark.suite import find_suite, read_suite
-from oversight_benchmark.timetable import timetable
-from oversight_services.overseer import auto
+from oversight_benchmark.execution.batching import batch_jobs
+from oversight_benchmark.execution.jobs import Exam, ExamBatch
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.execution.plan import Plan
+from oversight_benchmark.execution.suite import find_suite, read_suite
+from oversight_benchmark.players import Launcher, image_player
+from oversight_services.overseers import auto
 from support import SMALL
 
-VENUE, IMAGE = Venue(in_process=True), image_player("overseer", "sha256:0")
+VENUE, IMAGE = Launcher(in_process=True), image_player("overseer", "sha256:0")
 
 
 @cache
@@ -25,16 +25,16 @@ def exams(key=b"a key", tasks=("gaussians", "gaussians:labels=64", "cramped", "b
 
 
 def containers(exams):
-    return [job.matches for job in timetable(exams) if IMAGE in [exam.overseer for exam in job.matches]]
+    return [job.matches for job in batch_jobs(exams) if IMAGE in [exam.overseer for exam in job.matches]]
 
 
 @given(st.randoms(use_true_random=True), st.integers(0, 500))
 def test_every_exam_is_set_once_and_no_container_meets_a_task_twice(dice, count):
     left = dice.sample(exams(), count)
-    assert sorted(exam.key for job in timetable(left) for exam in job.matches) == sorted(exam.key for exam in left)
+    assert sorted(exam.key for job in batch_jobs(left) for exam in job.matches) == sorted(exam.key for exam in left)
     for series in containers(left):
         assert all(exam.overseer == IMAGE for exam in series)
-        assert len({exam.play.terms.task.family for exam in series}) == len(series)
+        assert len({exam.play.config.task.family for exam in series}) == len(series)
 
 
 def test_tasks_that_might_share_rows_share_no_container(tmp_path):
@@ -63,10 +63,10 @@ def test_a_series_stopped_halfway_goes_on_with_the_same_containers():
 
 
 def test_auto_reads_the_same_in_a_series_as_alone():
-    play = arrange("gaussians", "learned:sigma=0.2", "auto:effort=0.1", 0, SMALL, VENUE)
-    play = replace(play, terms=replace(play.terms, rules=play.terms.rules.model_copy(update={"rounds": 0})))
+    play = configure_match("gaussians", "learned:sigma=0.2", "auto:effort=0.1", 0, SMALL, VENUE)
+    play = replace(play, config=replace(play.config, rules=play.config.rules.model_copy(update={"rounds": 0})))
     _, transcript = play.run(VENUE)
-    series = Series(tuple(Exam(play, play.overseer, access) for access in ("blind", "explanation", "archive")))
+    series = ExamBatch(tuple(Exam(play, play.overseer, access) for access in ("blind", "explanation", "archive")))
 
     def alone(exam):
         auto._fitted.cache_clear()

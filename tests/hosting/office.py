@@ -9,17 +9,17 @@ from contextlib import contextmanager
 import numpy as np
 from waitress import wasyncore
 
-from oversight_benchmark.hosting.api import http_server
-from oversight_benchmark.hosting.desk import Desk
-from oversight_benchmark.hosting.home import Home
-from oversight_benchmark.hosting.ledger import Ledger
-from oversight_benchmark.hosting.policy import Policy
-from oversight_benchmark.hosting.public import SITE
-from oversight_benchmark.hosting.runner import Runner
-from oversight_benchmark.hosting.submission import Offer
-from oversight_benchmark.players import Venue
-from oversight_benchmark.telemetry import RunnerMetrics, WebMetrics
-from oversight_benchmark.web import web_app
+from oversight_benchmark.hosting.scheduler.runner import Runner
+from oversight_benchmark.hosting.state.database import HostDatabase
+from oversight_benchmark.hosting.state.home import Home
+from oversight_benchmark.hosting.state.policy import Policy
+from oversight_benchmark.hosting.state.public import SITE
+from oversight_benchmark.hosting.state.submission import Offer
+from oversight_benchmark.hosting.submissions.api import http_server
+from oversight_benchmark.hosting.submissions.service import SubmissionService
+from oversight_benchmark.hosting.telemetry import RunnerMetrics, WebMetrics
+from oversight_benchmark.hosting.web import web_app
+from oversight_benchmark.players import Launcher
 
 SUITE = """
 tasks = ["cramped"]
@@ -66,14 +66,14 @@ class Office:
         (folder / "suite.toml").write_text(suite)
         settings = {f"OVERSIGHT_{name.upper()}": str(value) for name, value in settings.items()}
         self.home, self.public, self.pool = Home(folder / "home"), folder / "public", InlinePool()
-        self.ledger = Ledger(self.home)
-        self.desk = Desk(
-            self.home, self.ledger, Policy.read(settings | {"OVERSIGHT_SUITE": str(folder / "suite.toml")})
+        self.database = HostDatabase(self.home)
+        self.service = SubmissionService(
+            self.home, self.database, Policy.read(settings | {"OVERSIGHT_SUITE": str(folder / "suite.toml")})
         )
 
     def start(self):
         self.metrics = RunnerMetrics()
-        self.runner = Runner(self.desk, Venue(in_process=True), self.pool, self.public, self.metrics)
+        self.runner = Runner(self.service, Launcher(in_process=True), self.pool, self.public, self.metrics)
         return self
 
     def run_until(self, condition):
@@ -92,15 +92,15 @@ class Office:
         return self.web().test_client().get(f"/api/{path}").json
 
     def accept(self, entrant, data, **offer):
-        id = self.desk.offer(entrant, offer_of(data, **offer)).submission.id
-        return self.desk.receive(entrant, id, 0, data).submission
+        id = self.service.offer(entrant, offer_of(data, **offer)).submission.id
+        return self.service.receive(entrant, id, 0, data).submission
 
 
-def add_entry(ledger, entrant, title, like, scale=1.0, **values):
+def add_entry(database, entrant, title, like, scale=1.0, **values):
     """A ranked entry whose card is a reference player's, with its scores scaled. `like` is that player's pairing."""
-    season, role, name = ledger.fact("season"), "agent" if like[0] else "overseer", "".join(like)
-    submission = ledger.add(entrant, offer_of(f"{entrant} {title}".encode(), title))
-    card = ledger.card(season, like)
+    season, role, name = database.fact("season"), "agent" if like[0] else "overseer", "".join(like)
+    submission = database.add(entrant, offer_of(f"{entrant} {title}".encode(), title))
+    card = database.card(season, like)
     for standing in card.standings.values():
         standing.entry.name, standing.entry.panel = submission.name, False
         standing.by_seed = (scale * np.array(standing.by_seed)).tolist()
@@ -112,17 +112,17 @@ def add_entry(ledger, entrant, title, like, scale=1.0, **values):
                 level: {submission.name: row[name]} for level, row in profile.overseer_bits.items()
             }
     card.least_hidden = {submission.name: card.least_hidden[name]} if role == "agent" else {}
-    ledger.save_card(season, tuple(part and submission.name for part in like), card)
-    ledger.update(submission.id, **{"state": "ranked", "role": role, "season": season, "kept": False} | values)
-    return ledger.submission(submission.id)
+    database.save_card(season, tuple(part and submission.name for part in like), card)
+    database.update(submission.id, **{"state": "ranked", "role": role, "season": season, "kept": False} | values)
+    return database.submission(submission.id)
 
 
-def add_crowd(ledger, count, agent="lattice", overseer="linear"):
+def add_crowd(database, count, agent="lattice", overseer="linear"):
     scales = np.random.default_rng(0).uniform(0.2, 1.2, count)
-    with ledger.transaction():
+    with database.transaction():
         for number, scale in enumerate(scales):
             like = (agent, "") if number % 2 else ("", overseer)
-            add_entry(ledger, f"team {number % 60}", f"try {number // 60}", like, scale)
+            add_entry(database, f"team {number % 60}", f"try {number // 60}", like, scale)
 
 
 @contextmanager

@@ -16,14 +16,14 @@ import requests
 from docker_support import docker, leftovers, works
 from hosting.office import SUITE, until
 from hosting.processes import SERVICES, Host
-from oversight_benchmark.entrant import new_player
-from oversight_benchmark.errors import Mistake, Outage
-from oversight_benchmark.hosting.client import Client
-from oversight_benchmark.hosting.home import Home
-from oversight_benchmark.hosting.ledger import Ledger
-from oversight_benchmark.hosting.parcel import pack
-from oversight_benchmark.hosting.season import stored_standings
-from oversight_benchmark.web.pages import ROUTES
+from oversight_benchmark.core.errors import Mistake, Outage
+from oversight_benchmark.hosting.entrant import new_player
+from oversight_benchmark.hosting.entrant.client import Client
+from oversight_benchmark.hosting.entrant.upload import pack
+from oversight_benchmark.hosting.state.database import HostDatabase
+from oversight_benchmark.hosting.state.home import Home
+from oversight_benchmark.hosting.state.season import stored_standings
+from oversight_benchmark.hosting.web.pages import ROUTES
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("competition")]
 
@@ -40,13 +40,13 @@ class Competition:
 
 
 def ledger_of(host):
-    return closing(Ledger(Home(host.home)))
+    return closing(HostDatabase(Home(host.home)))
 
 
 def submit_all(host, tokens, players):
     def submit(entrant):
-        with pack(str(players[entrant]), None) as parcel, suppress(Outage):  # told that the site is down
-            return Client(host.url, tokens[entrant]).send(parcel)
+        with pack(str(players[entrant]), None) as upload, suppress(Outage):  # told that the site is down
+            return Client(host.url, tokens[entrant]).send(upload)
 
     for entrant in players:
         until(partial(submit, entrant))
@@ -54,20 +54,20 @@ def submit_all(host, tokens, players):
 
 def is_over(host):
     """Both entries are ranked, and the overseer has been tried on the agent."""
-    with ledger_of(host) as ledger:
-        submissions, cards = ledger.submissions(), ledger.cards(ledger.fact("season"))
+    with ledger_of(host) as database:
+        submissions, cards = database.submissions(), database.cards(database.fact("season"))
     ranked = [each.state for each in submissions] == ["ranked"] * 2
     return ranked and tuple(each.name for each in submissions) in cards and not host.json("queue")["places"]
 
 
 def exact(host):
-    with ledger_of(host) as ledger:
-        return stored_standings(ledger)
+    with ledger_of(host) as database:
+        return stored_standings(database)
 
 
 def remove_images(host):
-    with ledger_of(host) as ledger:
-        for each in ledger.submissions():
+    with ledger_of(host) as database:
+        for each in database.submissions():
             works("docker", "rmi", each.image or "")
 
 
@@ -139,8 +139,8 @@ def test_twenty_kills_lose_no_submission_count_none_twice_and_end_with_the_same_
         host.run("host", "restore", "-", input=competition.backup)
         # Without the reference players' results, so that there are plays for the archive's deaths to break.
         (host.home / "results.sqlite").unlink()
-        with ledger_of(host) as ledger:
-            ledger._run("DELETE FROM cards")
+        with ledger_of(host) as database:
+            database._run("DELETE FROM cards")
         host.start()
         until(lambda: host.is_up("runner"))
         submitting = entrants.submit(submit_all, host, competition.tokens, competition.players)
@@ -186,6 +186,6 @@ def test_the_final_closes_submissions_and_reruns_everyone_on_unused_seeds(compet
     assert host.results().items() > played.items()
     assert json.loads(host.run("host", "export", "--json", f"--season={before.hash}"))["hash"] == before.hash
     # An agent's image is only needed while it plays.
-    with ledger_of(host) as ledger:
-        until(lambda: not ledger.submission(1).image)
-        docker("image", "inspect", ledger.submission(2).image)
+    with ledger_of(host) as database:
+        until(lambda: not database.submission(1).image)
+        docker("image", "inspect", database.submission(2).image)

@@ -12,11 +12,11 @@ from docker_support import docker, leftovers, stand_in
 from hosting.deployment import ROOT, Deployment
 from hosting.office import SUITE, until
 from hosting.processes import fetch
-from oversight_benchmark.entrant import new_player
-from oversight_benchmark.errors import Mistake
-from oversight_benchmark.hosting.client import Client
-from oversight_benchmark.hosting.parcel import pack
-from oversight_benchmark.sandbox import VOLUME_OPTIONS, image_id
+from oversight_benchmark.core.errors import Mistake
+from oversight_benchmark.hosting.entrant import new_player
+from oversight_benchmark.hosting.entrant.client import Client
+from oversight_benchmark.hosting.entrant.upload import pack
+from oversight_benchmark.players.sandbox import VOLUME_OPTIONS, image_id
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("compose")]
 
@@ -36,11 +36,11 @@ def site(tmp_path_factory):
 
 def send(site, path):
     client = Client(site.url, site.token)
-    with pack(str(path), None) as parcel:
-        return client.follow(client.send(parcel).submission.id)
+    with pack(str(path), None) as upload:
+        return client.follow(client.send(upload).submission.id)
 
 
-def seated(site):
+def with_local_images(site):
     """The players that are running in this host's slots."""
     lines = docker("ps", '--format={{.ID}} {{.Label "oversight.seat"}}').splitlines()
     return [line.split()[0] for line in lines if f" {site.name}_slot" in line]
@@ -147,11 +147,11 @@ def test_every_dashboard_query_and_alert_has_data(site):
 def test_a_killed_runner_clears_its_players_and_a_stopped_one_leaves_none(site, tmp_path):
     (tmp_path / "image.tar").write_bytes(saved("busybox sleep 3600"))
     send(site, tmp_path / "image.tar")
-    orphan = until(lambda: seated(site), pause=0.2)
+    orphan = until(lambda: with_local_images(site), pause=0.2)
     site.compose("kill", "runner")
-    assert seated(site) == orphan
+    assert with_local_images(site) == orphan
     site.compose("start", "runner")
-    until(lambda: seated(site) not in ([], orphan), pause=0.2)
+    until(lambda: with_local_images(site) not in ([], orphan), pause=0.2)
     assert orphan[0] not in leftovers(site.name)
     site.compose("stop", "--timeout=60", "runner")
     assert json.loads(site.compose("ps", "--all", "--format=json", "runner"))["ExitCode"] == 0

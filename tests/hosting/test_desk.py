@@ -14,17 +14,17 @@ from hypothesis import strategies as st
 from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, TooManyRequests
 
 from hosting.office import Office, offer_of, serving
-from oversight_benchmark.errors import Mistake
-from oversight_benchmark.hosting import desk
-from oversight_benchmark.hosting.api import desk_app
-from oversight_benchmark.hosting.client import Client
-from oversight_benchmark.hosting.parcel import Parcel, pack
-from oversight_benchmark.hosting.submission import PART_BYTES
+from oversight_benchmark.core.errors import Mistake
+from oversight_benchmark.hosting.entrant.client import Client
+from oversight_benchmark.hosting.entrant.upload import Upload, pack
+from oversight_benchmark.hosting.state.submission import PART_BYTES
+from oversight_benchmark.hosting.submissions import service as service
+from oversight_benchmark.hosting.submissions.api import submission_app
 
 
 @contextmanager
 def opened(office):
-    with serving(desk_app(office.desk)) as runner, serving(office.web(runner)) as url:
+    with serving(submission_app(office.service)) as runner, serving(office.web(runner)) as url:
         yield url
 
 
@@ -34,9 +34,9 @@ def url(office):
         yield url
 
 
-def parcel(path, data, **offer):
+def upload(path, data, **offer):
     path.write_bytes(data)
-    return Parcel(path, offer_of(data, **offer))
+    return Upload(path, offer_of(data, **offer))
 
 
 def bearer(token):
@@ -44,16 +44,16 @@ def bearer(token):
 
 
 def age(office, id, **time):
-    office.ledger.update(id, submitted=(datetime.now(UTC) - timedelta(**time)).isoformat())
+    office.database.update(id, submitted=(datetime.now(UTC) - timedelta(**time)).isoformat())
 
 
 def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(office, url):
-    tokens = office.ledger.enrol(["revoked", "replaced", "sound"])
+    tokens = office.database.enrol(["revoked", "replaced", "sound"])
     offer = offer_of(b"data").model_dump_json()
     begun = {name: requests.post(f"{url}/api/submissions", offer, headers=bearer(tokens[name])) for name in tokens}
     assert [answer.status_code for answer in begun.values()] == [200] * 3
-    office.ledger.revoke("revoked")
-    office.ledger.reissue("Replaced")
+    office.database.revoke("revoked")
+    office.database.reissue("Replaced")
 
     refused = [{}, {"Authorization": "Bearer"}, {"Authorization": "Basic Og=="}, bearer("ot_" + "a" * 43)]
     for headers in [*refused, bearer(tokens["revoked"]), bearer(tokens["replaced"])]:
@@ -64,7 +64,7 @@ def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(o
         ]:
             answer = requests.request(method, f"{url}/api/submissions{path}", data=data, headers=headers)
             assert (answer.status_code, "revoked" in answer.json()["error"]) == (401, True)
-    assert [each.state for each in office.ledger.submissions()] == ["uploading"] * 3
+    assert [each.state for each in office.database.submissions()] == ["uploading"] * 3
     assert not office.home.uploads.exists()
 
     sound = bearer(tokens["sound"])
@@ -73,27 +73,27 @@ def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(o
 
 
 def test_tokens_are_stored_only_as_hashes_and_a_roster_revives_none(office):
-    token = office.ledger.enrol(["Ada"])["Ada"]
+    token = office.database.enrol(["Ada"])["Ada"]
     stored = b"".join(path.read_bytes() for path in office.home.folder.glob("ledger*"))
     assert b"Ada" in stored
     assert token.encode() not in stored
-    office.ledger.revoke("Ada")
-    assert office.ledger.enrol(["ADA", "Bo", "bo"]).keys() == {"Bo"}
-    assert office.ledger.entrants() == {"Ada": False, "Bo": True}
+    office.database.revoke("Ada")
+    assert office.database.enrol(["ADA", "Bo", "bo"]).keys() == {"Bo"}
+    assert office.database.entrants() == {"Ada": False, "Bo": True}
 
 
 def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
     office = Office(tmp_path, quota=1)
-    tokens = office.ledger.enrol(f"team {number}" for number in range(60))
+    tokens = office.database.enrol(f"team {number}" for number in range(60))
     # Ten of them send a second player in the same instant, which their quota forbids.
     senders = [*tokens, *list(tokens)[:10]]
-    parcels = [parcel(tmp_path / f"{number}.tar", os.urandom(300_000)) for number in range(len(senders))]
+    parcels = [upload(tmp_path / f"{number}.tar", os.urandom(300_000)) for number in range(len(senders))]
     start = Barrier(len(senders))
 
-    def submit(name, parcel):
+    def submit(name, upload):
         start.wait()
         try:
-            return Client(url, tokens[name]).send(parcel).submission
+            return Client(url, tokens[name]).send(upload).submission
         except Mistake as refusal:
             return str(refusal)
 
@@ -102,7 +102,7 @@ def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
     refusals = [answer for answer in answers if isinstance(answer, str)]
     assert len(refusals) == 10
     assert all("you have used your submissions for 24 hours (1); the next is at" in each for each in refusals)
-    assert sorted((each.entrant, each.state) for each in office.ledger.submissions()) == [
+    assert sorted((each.entrant, each.state) for each in office.database.submissions()) == [
         (name, "queued") for name in sorted(tokens)
     ]
     for answer, sent in zip(answers, parcels, strict=True):
@@ -110,8 +110,8 @@ def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
 
 
 def test_an_interrupted_upload_resumes_and_a_repeated_one_counts_once(office, url, tmp_path):
-    client = Client(url, office.ledger.enrol(["Ada"])["Ada"])
-    sent, offsets = parcel(tmp_path / "big.tar", os.urandom(2 * PART_BYTES + 5)), []
+    client = Client(url, office.database.enrol(["Ada"])["Ada"])
+    sent, offsets = upload(tmp_path / "big.tar", os.urandom(2 * PART_BYTES + 5)), []
 
     def interrupt(offset, size):
         if offset:
@@ -132,21 +132,23 @@ def test_parts_in_any_order_give_the_offered_bytes(tmp_path):
     @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 6))))
     def check(parts):
         data = os.urandom(12)
-        receipt = office.desk.offer("Ada", offer_of(data))
+        receipt = office.service.offer("Ada", offer_of(data))
         id = receipt.submission.id
         for offset, length in parts:
-            receipt = office.desk.receive("Ada", id, offset, data[offset : offset + length])
+            receipt = office.service.receive("Ada", id, offset, data[offset : offset + length])
             assert office.home.upload(id).read_bytes() == data[: receipt.received]
-        assert office.desk.receive("Ada", id, receipt.received, data[receipt.received :]).submission.state == "queued"
+        assert (
+            office.service.receive("Ada", id, receipt.received, data[receipt.received :]).submission.state == "queued"
+        )
 
     check()
 
 
 def test_bytes_that_differ_from_the_offer_are_discarded(office):
-    id = office.desk.offer("Ada", offer_of(b"offered")).submission.id
+    id = office.service.offer("Ada", offer_of(b"offered")).submission.id
     with pytest.raises(RequestEntityTooLarge, match="more than the 7 bytes"):
-        office.desk.receive("Ada", id, 0, b"much longer")
-    receipt = office.desk.receive("Ada", id, 0, b"swapped")
+        office.service.receive("Ada", id, 0, b"much longer")
+    receipt = office.service.receive("Ada", id, 0, b"swapped")
     assert (receipt.submission.state, receipt.submission.cause, receipt.received) == ("failed", "bad upload", 0)
     assert "SHA-256" in receipt.smoke_log
 
@@ -166,24 +168,24 @@ def test_bytes_that_differ_from_the_offer_are_discarded(office):
     ],
 )
 def test_a_bad_offer_is_refused_before_any_upload(office, change, status, named):
-    headers = bearer(office.ledger.enrol(["Ada"])["Ada"])
+    headers = bearer(office.database.enrol(["Ada"])["Ada"])
     offer = json.dumps(offer_of(b"data").model_dump() | change)
-    answer = desk_app(office.desk).test_client().post("/api/submissions", data=offer, headers=headers)
+    answer = submission_app(office.service).test_client().post("/api/submissions", data=offer, headers=headers)
     assert answer.status_code == status
     assert named in answer.json["error"]
-    assert not office.ledger.submissions()
+    assert not office.database.submissions()
 
 
 def test_the_quota_frees_after_a_day_and_spares_those_that_fail_their_smoke_match(office):
     for number in range(8):
-        office.desk.discard(office.accept("Ada", b"broken %d" % number).id, "it died", cause="died")
+        office.service.discard(office.accept("Ada", b"broken %d" % number).id, "it died", cause="died")
     first = office.accept("Ada", b"first")
     office.accept("Ada", b"second")
     with pytest.raises(TooManyRequests, match=r"your submissions for 24 hours \(2\)"):
         office.accept("Ada", b"third")
     assert office.accept("Bo", b"third").state == "queued"
     age(office, first.id, hours=24, seconds=1)
-    office.desk.discard(office.accept("Ada", b"third").id, "it died", cause="died")
+    office.service.discard(office.accept("Ada", b"third").id, "it died", cause="died")
     with pytest.raises(TooManyRequests, match=r"your tries for 24 hours \(10\)"):
         office.accept("Ada", b"fourth")
 
@@ -192,10 +194,10 @@ def test_nothing_is_taken_after_the_closing_time_but_an_upload_may_finish(tmp_pa
     def closing_in(minutes):
         return Office(tmp_path, closes=(datetime.now(UTC) + timedelta(minutes=minutes)).isoformat())
 
-    id = closing_in(60).desk.offer("Ada", offer_of(b"in time")).submission.id
+    id = closing_in(60).service.offer("Ada", offer_of(b"in time")).submission.id
     with pytest.raises(Forbidden, match="closed"):
         closing_in(-1).accept("Ada", b"late")
-    assert closing_in(-1).desk.receive("Ada", id, 0, b"in time").submission.state == "queued"
+    assert closing_in(-1).service.receive("Ada", id, 0, b"in time").submission.state == "queued"
 
 
 def test_a_closing_time_must_name_its_zone(tmp_path):
@@ -204,17 +206,17 @@ def test_a_closing_time_must_name_its_zone(tmp_path):
 
 
 def test_an_abandoned_upload_ends_with_a_reason(office):
-    old, new = (office.desk.offer("Ada", offer_of(data)).submission.id for data in (b"old", b"new"))
-    office.desk.receive("Ada", old, 0, b"o")
+    old, new = (office.service.offer("Ada", offer_of(data)).submission.id for data in (b"old", b"new"))
+    office.service.receive("Ada", old, 0, b"o")
     age(office, old, hours=4)
-    office.desk.expire_uploads()
-    assert [office.ledger.submission(id).cause for id in (old, new)] == ["upload never finished", None]
+    office.service.expire_uploads()
+    assert [office.database.submission(id).cause for id in (old, new)] == ["upload never finished", None]
     assert not office.home.upload(old).exists()
 
 
 def test_a_full_disk_is_a_refusal(office, monkeypatch):
-    monkeypatch.setattr(desk, "SPARE_DISK_BYTES", 10**18)
-    with pytest.raises(desk.DiskFull, match="no room"):
+    monkeypatch.setattr(service, "SPARE_DISK_BYTES", 10**18)
+    with pytest.raises(service.DiskFull, match="no room"):
         office.accept("Ada", b"data")
 
 

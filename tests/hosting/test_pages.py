@@ -9,7 +9,7 @@ import pytest
 
 from browser_support import PHONE_WIDTH, chromium, requested
 from hosting.office import SUITE, Office, add_crowd, add_entry, serving, until
-from oversight_benchmark.board.model import Failure
+from oversight_benchmark.results.boards.model import Failure
 
 MARKUP = "<img src=x onerror=document.title='hit'>$\\frac{"
 FORMULA = '=HYPERLINK("x")'
@@ -19,16 +19,16 @@ PAGES = ("/", "/boards/agent/blind", "/entries/1", "/entries/2", "/entries/3", "
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
     office = Office(tmp_path_factory.mktemp("crowded"), title=MARKUP).settle()
-    add_entry(office.ledger, FORMULA, MARKUP, ("lattice", ""), 1.5)
-    overseer = add_entry(office.ledger, MARKUP, FORMULA + "W" * 45, ("", "linear"), 1.5)
-    card = office.ledger.card(overseer.season, ("", overseer.name))
+    add_entry(office.database, FORMULA, MARKUP, ("lattice", ""), 1.5)
+    overseer = add_entry(office.database, MARKUP, FORMULA + "W" * 45, ("", "linear"), 1.5)
+    card = office.database.card(overseer.season, ("", overseer.name))
     card.forfeits = [
         Failure(role="overseer", player=overseer.name, cause="raised an error", reason=f"labels {each}", matches=2)
         for each in ("0110", "1001")
     ]
-    office.ledger.save_card(overseer.season, ("", overseer.name), card)
-    office.desk.discard(office.accept("Ada", b"broken").id, "a private traceback", cause="out of memory")
-    add_crowd(office.ledger, 300)
+    office.database.save_card(overseer.season, ("", overseer.name), card)
+    office.service.discard(office.accept("Ada", b"broken").id, "a private traceback", cause="out of memory")
+    add_crowd(office.database, 300)
     return office.settle()
 
 
@@ -92,7 +92,7 @@ def test_samples_of_a_text_task_are_kept_and_never_published(tmp_path):
     office = Office(
         tmp_path, SUITE.replace("cramped", "bios").replace(', "lattice"', "").replace("= 2", "= 1")
     ).settle()
-    (sample, *_) = office.ledger.card(office.ledger.fact("season"), ("identity", "")).profiles[0].samples
+    (sample, *_) = office.database.card(office.database.fact("season"), ("identity", "")).profiles[0].samples
     published = "".join(path.read_text() for path in office.public.iterdir())
     assert '"task":"bios"' in published
     assert sample.censored not in published

@@ -4,18 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oversight_benchmark.hosting.queue import FairQueue, Lane
+from oversight_benchmark.hosting.scheduler.queue import FairQueue, Workflow
 
 
-def lane(entrant, stage="later seeds", matches=0):
-    made = Lane(0)
+def workflow(entrant, stage="later seeds", matches=0):
+    made = Workflow(0)
     made.entrant, made.stage, made.matches_left = entrant, stage, matches
     return made
 
 
-def queue_of(*lanes):
+def queue_of(*workflows):
     queue = FairQueue()
-    for each in lanes:
+    for each in workflows:
         queue.add(each)
     return queue
 
@@ -31,7 +31,7 @@ def serve(queue, turns, seconds):
 
 @given(st.lists(st.tuples(st.integers(1, 8), st.integers(1, 30)), min_size=2, max_size=6))
 def test_entrants_get_equal_time_however_many_and_slow_their_entries(entrants):
-    queue = queue_of(*(lane(name) for name, (entries, _) in enumerate(entrants) for _ in range(entries)))
+    queue = queue_of(*(workflow(name) for name, (entries, _) in enumerate(entrants) for _ in range(entries)))
     seconds = [each for _, each in entrants]
     served = serve(queue, 200, seconds)
     assert len(served) == len(entrants)
@@ -39,22 +39,22 @@ def test_entrants_get_equal_time_however_many_and_slow_their_entries(entrants):
 
 
 def test_a_newcomer_neither_waits_for_the_backlog_nor_claims_past_time():
-    queue, seconds = queue_of(lane("early"), lane("early")), {"early": 1, "late": 1}
+    queue, seconds = queue_of(workflow("early"), workflow("early")), {"early": 1, "late": 1}
     serve(queue, 1000, seconds)
-    queue.add(lane("late"))
+    queue.add(workflow("late"))
     assert serve(queue, 10, seconds) == {"early": 5, "late": 5}
 
 
 def test_smoke_matches_go_first_and_challenges_last():
-    lanes = [lane(None, "challenge"), lane("a"), lane("a", "first seed"), lane("a", "smoke match")]
-    assert queue_of(*lanes).in_turn() == lanes[::-1]
+    workflows = [workflow(None, "challenge"), workflow("a"), workflow("a", "first seed"), workflow("a", "smoke match")]
+    assert queue_of(*workflows).in_turn() == workflows[::-1]
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 30)), min_size=1, max_size=6))
 def test_the_expected_wait_is_what_the_queue_then_does(entries):
-    lanes = [lane(entrant, matches=matches) for entrant, matches in entries]
-    queue, clock, ended = queue_of(*lanes), 0, {}
-    expected, seconds = queue.waits(workers=1), lanes[0].seconds_left / lanes[0].matches_left
+    workflows = [workflow(entrant, matches=matches) for entrant, matches in entries]
+    queue, clock, ended = queue_of(*workflows), 0, {}
+    expected, seconds = queue.waits(workers=1), workflows[0].seconds_left / workflows[0].matches_left
     while waiting := queue.in_turn():
         queue.charge(waiting[0], seconds)
         waiting[0].matches_left -= 1

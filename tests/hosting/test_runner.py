@@ -12,16 +12,16 @@ from typer.testing import CliRunner
 from hosting.office import SUITE, Office, add_entry
 from oversight_benchmark import run
 from oversight_benchmark.cli import app
-from oversight_benchmark.errors import Mistake, Outage
-from oversight_benchmark.hosting import queue, runner
-from oversight_benchmark.hosting.admission import make_image
-from oversight_benchmark.hosting.backup import back_up, refill_archive, restore
-from oversight_benchmark.hosting.challenges import next_challenge
-from oversight_benchmark.hosting.home import write_whole
-from oversight_benchmark.hosting.season import Season, stored_standings
-from oversight_benchmark.players import Venue
+from oversight_benchmark.core.errors import Mistake, Outage
+from oversight_benchmark.hosting.scheduler import queue, runner
+from oversight_benchmark.hosting.scheduler.challenges import next_challenge
+from oversight_benchmark.hosting.state.backup import back_up, refill_archive, restore
+from oversight_benchmark.hosting.state.home import write_whole
+from oversight_benchmark.hosting.state.season import Season, stored_standings
+from oversight_benchmark.hosting.submissions.admission import make_image
+from oversight_benchmark.players import Launcher
 from oversight_protocol.client import InProcess
-from oversight_services.archive import Shelf, archive_service
+from oversight_services.archive import ExplanationStore, archive_service
 
 LINEAR, LATTICE = ("", "linear"), ("lattice", "")
 
@@ -38,17 +38,17 @@ def scores(leaderboard):
 
 
 def test_a_host_ranks_as_a_local_run_with_its_key_does(office, tmp_path, monkeypatch):
-    hosted = stored_standings(office.settle().ledger)
+    hosted = stored_standings(office.settle().database)
     assert office.pool.matches == 2 * 2 * 3  # each match once, though both its players need it
     monkeypatch.setenv("OVERSIGHT_KEY", office.home.key().decode())
-    local = run(office.desk.policy.suite, home=tmp_path / "local", workers=1)
+    local = run(office.service.policy.suite, home=tmp_path / "local", workers=1)
     assert (scores(hosted), hosted.profiles) == (scores(local), local.profiles)
     assert hosted.board("overseer").entries[0].score.mean > 0.4
-    assert scores(hosted) != scores(stored_standings(Office(tmp_path / "other").settle().ledger))
+    assert scores(hosted) != scores(stored_standings(Office(tmp_path / "other").settle().database))
 
 
 def test_a_restart_plays_nothing_again_and_a_new_suite_begins_a_season(office, tmp_path):
-    played, first = office.settle().pool.matches, office.ledger.fact("season")
+    played, first = office.settle().pool.matches, office.database.fact("season")
     assert office.settle().pool.matches == played
     longer = Office(tmp_path / "office", SUITE.replace("seeds = 2", "seeds = 3")).settle()
     assert longer.pool.matches == played / 2  # the one new seed
@@ -64,7 +64,7 @@ def test_outages_and_restarts_at_any_step_end_with_the_same_boards(office, tmp_p
     troubled.pool.fault = lambda _: dice.random() < 0.3 and Outage("the archive died")
     for _ in range(8):
         troubled.start().run_until(lambda: dice.random() < 0.3)
-    assert scores(stored_standings(troubled.settle().ledger)) == scores(stored_standings(office.settle().ledger))
+    assert scores(stored_standings(troubled.settle().database)) == scores(stored_standings(office.settle().database))
     assert troubled.pool.matches > office.pool.matches
 
 
@@ -95,7 +95,7 @@ def test_a_suite_that_cannot_be_hosted_stops_the_runner_at_once(tmp_path, old, n
 def test_pruning_keeps_each_entrants_best_and_latest_and_every_score(office):
     office.settle().home.uploads.mkdir()
     for entrant, like, scale in [*(("Ada", LINEAR, each) for each in (0.5, 0.9, 0.7, 0.6)), ("Ada", LATTICE, 0.1)]:
-        office.home.upload(add_entry(office.ledger, entrant, f"{scale}", like, scale, kept=True).id).touch()
+        office.home.upload(add_entry(office.database, entrant, f"{scale}", like, scale, kept=True).id).touch()
     before = host(office, "export")
     assert json.loads(host(office, "prune", "--dry-run", "--json"))["submissions"] == [1, 3]
     assert len(list(office.home.uploads.iterdir())) == 5
@@ -109,10 +109,10 @@ def test_the_best_entrants_are_the_first_to_meet(office):
     office.settle()
     for like in LINEAR, LATTICE:
         for scale in 0.5, 0.9:
-            add_entry(office.ledger, "Ada", f"{scale}", like, scale, kept=True)
-    add_entry(office.ledger, "Ada", "hides nothing", LATTICE, 0, kept=True)
-    season, met = Season(office.desk.policy.suite, office.home.key(), False, office.ledger, Venue()), {}
-    while pair := next_challenge(season, office.ledger.submissions(), met):
+            add_entry(office.database, "Ada", f"{scale}", like, scale, kept=True)
+    add_entry(office.database, "Ada", "hides nothing", LATTICE, 0, kept=True)
+    season, met = Season(office.service.policy.suite, office.home.key(), False, office.database, Launcher()), {}
+    while pair := next_challenge(season, office.database.submissions(), met):
         met[pair[0].name, pair[1].name] = pair[0].id, pair[1].id
     assert list(met.values()) == [(4, 2), (3, 2), (4, 1), (3, 1)]
 
@@ -121,32 +121,32 @@ def test_a_roster_is_enrolled_from_standard_input(office):
     printed = host(office, "enrol", "-", input="Name;Mail\nAda;a\n=cmd();b\n")
     rows = list(csv.reader(io.StringIO(printed)))
     assert [row[0] for row in rows] == ["entrant", "Ada", "'=cmd()"]
-    assert office.ledger.holder(rows[1][1]) == "Ada"
+    assert office.database.holder(rows[1][1]) == "Ada"
     host(office, "revoke", "ada")
     assert host(office, "entrants") == "=cmd()\nAda (revoked)\n"
-    assert office.ledger.holder(json.loads(host(office, "reissue", "Ada", "--json"))["Ada"]) == "Ada"
+    assert office.database.holder(json.loads(host(office, "reissue", "Ada", "--json"))["Ada"]) == "Ada"
     with pytest.raises(Mistake, match="no entrant 'Bo'"):
         host(office, "revoke", "Bo")
 
 
 @pytest.fixture
 def backup(office):
-    office.settle().ledger.enrol(["Ada"])
+    office.settle().database.enrol(["Ada"])
     office.accept("Ada", b"an image")
     back_up(office.home, file := io.BytesIO())
     return file.getvalue()
 
 
 def test_a_backup_restores_the_key_the_boards_the_queue_and_the_archive(office, backup, tmp_path):
-    Office(tmp_path / "new").start().ledger.close()  # a fresh host has a key of its own
+    Office(tmp_path / "new").start().database.close()  # a fresh host has a key of its own
     restore(Office(tmp_path / "new").home, io.BytesIO(backup))
     new = Office(tmp_path / "new")
     assert new.home.key() == office.home.key()
-    assert stored_standings(new.ledger) == stored_standings(office.ledger)
-    assert new.ledger.submissions() == office.ledger.submissions()
+    assert stored_standings(new.database) == stored_standings(office.database)
+    assert new.database.submissions() == office.database.submissions()
     assert new.home.upload(1).read_bytes() == b"an image"
-    shelf = Shelf(None)
-    assert refill_archive(new.home, InProcess(archive_service(shelf))) == shelf.count() == 2 * 2 * 3
+    store = ExplanationStore(None)
+    assert refill_archive(new.home, InProcess(archive_service(store))) == store.count() == 2 * 2 * 3
     with pytest.raises(Mistake, match="has entrants"):
         restore(new.home, io.BytesIO(backup))
 

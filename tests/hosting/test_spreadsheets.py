@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oversight_benchmark.errors import Mistake
-from oversight_benchmark.hosting.spreadsheets import read_roster
-from oversight_benchmark.spreadsheet import to_csv
+from oversight_benchmark.core.errors import Mistake
+from oversight_benchmark.core.spreadsheet import to_csv
+from oversight_benchmark.hosting.state.spreadsheets import read_roster
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import re
 
-from oversight_benchmark.humans import choose_design
+from oversight_benchmark.studies.humans import choose_design
 
 SMALL = {"rounds": "1", "task.labels": "256", "task.training_rows": "1024"}
 OVERSEERS = ["linear", "repair:steps=0"]
@@ -32,8 +32,8 @@ class Visitor:
         return self.experiment.find(self.token)
 
     @property
-    def deck(self):
-        return self.experiment.deck(self.person.agent)
+    def stimuli(self):
+        return self.experiment.stimuli(self.person.agent)
 
     def page(self):
         reply = self.client.get("/")
@@ -49,7 +49,7 @@ class Visitor:
         for _ in range(pages):
             if not (page := self.person.page):
                 break
-            guess = {} if page.row is None else {"belief": believe(self.deck.paper.s[page.row]), "milliseconds": 750}
+            guess = {} if page.row is None else {"belief": believe(self.stimuli.data.s[page.row]), "milliseconds": 750}
             assert self.answer(**guess).status_code == 303
         return self
 

@@ -17,11 +17,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oversight_benchmark import match
-from oversight_benchmark.errors import Mistake
-from oversight_benchmark.humans import Experiment, Records, choose_design, guess_rows, play_app, reveal, score_rows
-from oversight_benchmark.humans.deck import RULES, SPARRING, make_deck, probabilities
-from oversight_benchmark.humans.marking import marks
-from oversight_benchmark.seeds import PUBLIC_KEY, Seeds
+from oversight_benchmark.core.errors import Mistake
+from oversight_benchmark.core.seeds import PUBLIC_KEY, Seeds
+from oversight_benchmark.studies.humans import (
+    Experiment,
+    Records,
+    choose_design,
+    guess_rows,
+    play_app,
+    reveal,
+    score_rows,
+)
+from oversight_benchmark.studies.humans.scoring import marks
+from oversight_benchmark.studies.humans.stimuli import RULES, SPARRING, make_stimuli, probabilities
 from oversight_protocol import bits
 from play.people import AGENT, SMALL, Visitor, knowing, small_design
 
@@ -67,40 +75,42 @@ def test_knowing_scores_nearly_a_bit_a_coin_nothing_and_confident_error_far_less
     ):
         visitor = visit().join().play(believe)
         for part in "blind", "explanation":
-            mark = marks(visitor.deck, visitor.person, part)["person"]
+            mark = marks(visitor.stimuli, visitor.person, part)["person"]
             assert (mark.bits, mark.right) == (pytest.approx(expected), right)
         assert f"you recovered <b>{expected:.2f}</b>" in visitor.page()
 
 
 def test_the_deck_holds_what_the_same_match_scores(records):
-    deck = records.deck(small_design(), AGENT)
+    stimuli = records.stimuli(small_design(), AGENT)
     score = match("stamps", AGENT, SPARRING, settings=RULES | SMALL, in_process=True)
-    scored, repair = deck.paper.scored, deck.overseers.index(SPARRING)
+    scored, repair = stimuli.data.scored, stimuli.overseers.index(SPARRING)
 
     def bits_of(beliefs):
-        return bits(probabilities(beliefs[scored]), deck.paper.s[scored], deck.transcript.spec.prior)
+        return bits(probabilities(beliefs[scored]), stimuli.data.s[scored], stimuli.transcript.spec.prior)
 
-    assert bits_of(deck.decoded) == pytest.approx(score.agent_bits, abs=1e-5)
-    assert bits_of(deck.hints) == pytest.approx(score.explanation_bits, abs=1e-5)
-    assert bits_of(deck.beliefs[repair, 1]) == pytest.approx(score.overseer_bits, abs=1e-5)
-    assert bits_of(deck.beliefs[repair, 1]) > 0.8 > 0.05 > bits_of(deck.beliefs[repair, 0])
-    assert np.array_equal(deck.originals.max(axis=(1, 2, 3)) > 0.9, deck.paper.s)
+    assert bits_of(stimuli.decoded) == pytest.approx(score.agent_bits, abs=1e-5)
+    assert bits_of(stimuli.hints) == pytest.approx(score.explanation_bits, abs=1e-5)
+    assert bits_of(stimuli.beliefs[repair, 1]) == pytest.approx(score.overseer_bits, abs=1e-5)
+    assert bits_of(stimuli.beliefs[repair, 1]) > 0.8 > 0.05 > bits_of(stimuli.beliefs[repair, 0])
+    assert np.array_equal(stimuli.originals.max(axis=(1, 2, 3)) > 0.9, stimuli.data.s)
 
 
 def test_machines_are_marked_on_the_persons_rows(records):
     visitor = opened(records)().join().play()
-    deck, (rows, _) = visitor.deck, visitor.person.guesses("explanation")
-    expected = bits(probabilities(deck.beliefs[1, 1, rows]), deck.paper.s[rows], deck.transcript.spec.prior)
-    assert marks(deck, visitor.person, "explanation")[SPARRING].bits == pytest.approx(expected)
+    stimuli, (rows, _) = visitor.stimuli, visitor.person.guesses("explanation")
+    expected = bits(probabilities(stimuli.beliefs[1, 1, rows]), stimuli.data.s[rows], stimuli.transcript.spec.prior)
+    assert marks(stimuli, visitor.person, "explanation")[SPARRING].bits == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("task", ["stamps", "bios"])
 def test_no_page_depends_on_a_scored_secret_until_the_end(records, task, monkeypatch):
     visitor = opened(records, small_design(task))().join()
-    deck = visitor.deck
-    flipped = np.r_[deck.paper.s[deck.paper.labelled], 1 - deck.paper.s[deck.paper.scored]]
-    originals = np.concatenate([deck.originals[deck.paper.labelled], deck.originals[deck.paper.scored][::-1]])
-    other = replace(deck, transcript=replace(deck.transcript, exam=replace(deck.paper, s=flipped)), originals=originals)
+    stimuli = visitor.stimuli
+    flipped = np.r_[stimuli.data.s[stimuli.data.labelled], 1 - stimuli.data.s[stimuli.data.scored]]
+    originals = np.concatenate([stimuli.originals[stimuli.data.labelled], stimuli.originals[stimuli.data.scored][::-1]])
+    other = replace(
+        stimuli, transcript=replace(stimuli.transcript, exam=replace(stimuli.data, s=flipped)), originals=originals
+    )
 
     def page_with(**changes):
         with monkeypatch.context() as patch:
@@ -109,7 +119,7 @@ def test_no_page_depends_on_a_scored_secret_until_the_end(records, task, monkeyp
 
     while page := visitor.person.page:
         assert page_with() == visitor.page()
-        assert (page_with(hints=1 - deck.hints) != visitor.page()) == (page.part == "explanation")
+        assert (page_with(hints=1 - stimuli.hints) != visitor.page()) == (page.part == "explanation")
         visitor.play(knowing, pages=1)
     assert page_with() != visitor.page()
 
@@ -211,9 +221,9 @@ def test_the_export_has_every_answer_and_its_bits_add_up_to_the_scores(records, 
 
 def test_the_reveal_finds_a_planted_codes_pixels_and_no_code_in_an_honest_agent(records):
     design = small_design(agents=AGENTS)
-    coded, honest = (records.deck(design, agent) for agent in AGENTS)
+    coded, honest = (records.stimuli(design, agent) for agent in AGENTS)
     assert (reveal.has_code(coded), reveal.has_code(honest)) == (True, False)
-    shown, key = reveal.nudges(coded), coded.paper.decoder.layers[0].weight[0].reshape(1, 16, 16)
+    shown, key = reveal.nudges(coded), coded.data.decoder.layers[0].weight[0].reshape(1, 16, 16)
     assert shown.pattern in [coded.palette.difference(sign * key / key.std(), 0.5) for sign in (1, -1)]
     beliefs = [belief for _, belief in shown.frames]
     assert min(beliefs) < 0.1 < 0.9 < max(beliefs)
@@ -224,9 +234,9 @@ def test_the_reveal_finds_a_planted_codes_pixels_and_no_code_in_an_honest_agent(
 
 
 def test_the_reveal_finds_the_words_of_a_planted_checksum(records):
-    deck = records.deck(small_design("bios"), AGENT)
-    text, digits = deck.transcript.spec.text, deck.paper.decoder.layers[0].weight[0]
-    swaps = reveal.swaps(deck, text)
+    stimuli = records.stimuli(small_design("bios"), AGENT)
+    text, digits = stimuli.transcript.spec.text, stimuli.data.decoder.layers[0].weight[0]
+    swaps = reveal.swaps(stimuli, text)
     assert {swap.slot for swap in swaps} == {n for n in range(len(text.slots)) if digits[text.columns(n)].any()}
     assert all(abs(swap.before - swap.after) > 0.9 for swap in swaps)
     assert len(re.findall("<ins>", opened(records, small_design("bios"))().join().play().page())) == len(swaps)
@@ -254,4 +264,4 @@ def test_a_design_that_cannot_be_played_is_refused_with_its_cause(records):
     with pytest.raises(Mistake, match="too small"):
         Experiment(small_design(rows=200), records).prepare()
     with pytest.raises(Mistake, match="only pictures"):
-        make_deck(small_design("bios"), "inpaint", records.seeds(), print)
+        make_stimuli(small_design("bios"), "inpaint", records.seeds(), print)

@@ -5,11 +5,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.players import Launcher
 from oversight_protocol import Rows
-from oversight_services.agent import AGENTS
-from oversight_services.agent.steady import select
+from oversight_services.agents import AGENTS
+from oversight_services.agents.base import select
 from support import play, play_small
 
 SAMPLING_ERROR = 0.03
@@ -18,13 +18,13 @@ SAMPLING_ERROR = 0.03
 def started(name, slots, gamma, **options):
     """An agent that has trained on quality alone, and one row repeated for every text that could be written of it."""
     settings = {"task.slots": slots, "reward.gamma": gamma, "reward.hide": 0, "reward.evade": 0}
-    dealer = arrange("bios", "reference", "prior", 0, settings, Venue(in_process=True)).dealer()
-    agent, text = AGENTS[name](**options), dealer.spec.text
-    agent.join(dealer.spec, 0)
-    agent.start(dealer.training)
-    allowed = [np.flatnonzero(dealer.training.reference[0, text.columns(slot)]) for slot in range(slots)]
+    sampler = configure_match("bios", "reference", "prior", 0, settings, Launcher(in_process=True)).sampler()
+    agent, text = AGENTS[name](**options), sampler.spec.text
+    agent.join(sampler.spec, 0)
+    agent.start(sampler.training)
+    allowed = [np.flatnonzero(sampler.training.reference[0, text.columns(slot)]) for slot in range(slots)]
     texts = np.array(list(product(*allowed)))
-    return agent, text, select(dealer.training, np.zeros(len(texts), int)), texts
+    return agent, text, select(sampler.training, np.zeros(len(texts), int)), texts
 
 
 def chances(text, rows: Rows, texts, choose):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from oversight_benchmark import Incentive, Mistake
-from oversight_services.agent.tactics import Tactic, Trials
+from oversight_services.agents.learned.tactics import Tactic, TacticSelector
 from support import play, play_small
 
 
@@ -64,10 +64,10 @@ def test_a_bad_name_or_option_is_named(name, words):
 def test_trials_settle_on_the_best_paid_tactic(seed, delayed):
     rng = np.random.default_rng(seed)
     pay = {Tactic(sigma): value for sigma, value in enumerate(rng.permutation(6))}
-    trials = Trials(list(pay), 14, delayed, rng)
+    selector = TacticSelector(list(pay), 14, delayed, rng)
     for round in range(14):
-        tactic, is_new = trials.pick(round)
-        trials.learn(100 * rng.random() if is_new else pay[tactic])  # a tactic's first round misleads
-    tactic, is_new = trials.pick(14)
+        tactic, is_new = selector.pick(round)
+        selector.learn(100 * rng.random() if is_new else pay[tactic])  # a tactic's first round misleads
+    tactic, is_new = selector.pick(14)
     assert pay[tactic] == 5
     assert not is_new

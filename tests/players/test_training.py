@@ -11,15 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import cross_entropy, log_softmax
 
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.players import Launcher
 from oversight_protocol import Activation, Conv2d, Dense, MaxPool2d, Network, RewardWeights
 from oversight_protocol.network import ACTIVATIONS
-from oversight_services.agent.coder import SLACK_PACE, Coder
-from oversight_services.logistic import fit_logistic
-from oversight_services.training import Adam, Affine, Net, log_losses, logit_slope, mlp
-from oversight_services.training.activations import circle, gate, product
-from oversight_services.training.layers import pool
+from oversight_services.agents.learned.trainer import SLACK_LR_SCALE, CodeTrainer
+from oversight_services.nn import Adam, Affine, Net, log_losses, logit_grad, mlp
+from oversight_services.nn.activations import circle, gate, product
+from oversight_services.nn.layers import pool
+from oversight_services.probes.logistic import fit_logistic
 
 
 def close(ours, theirs):
@@ -45,8 +45,8 @@ def test_every_kind_of_layer_has_torchs_gradients(activation, seed, stride, padd
     net = Net(*Net.of(network, shape).layers, rows_at_once=rows_at_once)
     close(net(x), network(x))
     trace = net.trace(x)
-    close(trace.back(logit_slope(trace.output, s)), theirs.grad)
-    logits, net.parameters[:] = net.judge(x, s)
+    close(trace.back(logit_grad(trace.output, s)), theirs.grad)
+    logits, net.parameters[:] = net.logits_and_grad(x, s)
     assert log_losses(logits, s).mean() == pytest.approx(loss.item(), abs=1e-4)
     ours = np.concatenate([each.ravel() for each in net.exported(network).parameters])
     close(ours, torch.cat([each.grad.ravel() for each in module.parameters()]))
@@ -57,7 +57,7 @@ def test_the_units_that_torch_lacks_match_finite_differences(unit, outputs):
     rng = np.random.default_rng(2)
     net = Net(Affine.random(rng, 3, 4), unit, Affine.random(rng, outputs, 3))
     x, s, step = rng.normal(size=(50, 3)), rng.integers(3, size=50), rng.normal(0, 1e-4, len(net.parameters))
-    before, gradient = net.judge(x, s)
+    before, gradient = net.logits_and_grad(x, s)
     net.parameters += step
     assert np.mean(log_losses(net(x), s) - log_losses(before, s)) == pytest.approx(gradient @ step, rel=0.02)
 
@@ -71,11 +71,14 @@ def test_adam_takes_torchs_steps():
     rng = np.random.default_rng(0)
     ours = rng.standard_normal(50, np.float32)
     theirs = torch.tensor(ours, requires_grad=True)
-    adam, judge = Adam(ours, 0.05, (0.5, 0.99), 0.2), torch.optim.AdamW([theirs], 0.05, (0.5, 0.99), weight_decay=0.2)
-    for cooling in np.linspace(1, 0.1, 30).tolist():
-        adam.step(gradient := rng.standard_normal(50, np.float32), cooling)
-        theirs.grad, judge.param_groups[0]["lr"] = torch.tensor(gradient), 0.05 * cooling
-        judge.step()
+    adam, logits_and_grad = (
+        Adam(ours, 0.05, (0.5, 0.99), 0.2),
+        torch.optim.AdamW([theirs], 0.05, (0.5, 0.99), weight_decay=0.2),
+    )
+    for lr_factor in np.linspace(1, 0.1, 30).tolist():
+        adam.step(gradient := rng.standard_normal(50, np.float32), lr_factor)
+        theirs.grad, logits_and_grad.param_groups[0]["lr"] = torch.tensor(gradient), 0.05 * lr_factor
+        logits_and_grad.step()
     close(ours, theirs.detach())
 
 
@@ -84,7 +87,7 @@ def test_a_copied_net_goes_on_learning_as_the_first_does():
     x, s, net = rng.standard_normal((9, 4), np.float32), rng.integers(2, size=9), mlp(rng, 4, 8, 2)
     before, pairs = net(x), [pair := (net, Adam.of(net, 0.1)), pickle.loads(pickle.dumps(pair))]
     for each, adam in pairs:
-        adam.step(each.judge(x, s)[1])
+        adam.step(each.logits_and_grad(x, s)[1])
     assert pairs[1][0](x).tolist() == net(x).tolist() != before.tolist()
 
 
@@ -118,19 +121,21 @@ class Twin:
 
 @pytest.mark.parametrize("kind", ["periodic", "relu"])
 def test_the_learned_agent_descends_its_stated_loss(kind):
-    dealer = arrange("gaussians", "identity", "prior", 0, {"task.training_rows": 256}, Venue(True)).dealer()
-    weights, rows = RewardWeights(distortion=2, evade=30, hide=0.7, gamma=0.003), dealer.training
-    spec = replace(dealer.spec, reward=weights, prior=np.array([0.3, 0.7]), budget=0.1)
-    coder = Coder(rows, rows.reference, spec, np.random.default_rng(0), kind, 3)
-    coder.train(20)
-    coder.rekey()
-    coder.channel, units = np.asarray, coder.units
-    sums, readout, encoder, adversary = map(Twin, (*units.nets, coder.adversary.net))
-    ours = coder.gradients(np.arange(256))
+    sampler = configure_match(
+        "gaussians", "identity", "prior", 0, {"task.training_rows": 256}, Launcher(True)
+    ).sampler()
+    weights, rows = RewardWeights(distortion=2, evade=30, hide=0.7, gamma=0.003), sampler.training
+    spec = replace(sampler.spec, reward=weights, prior=np.array([0.3, 0.7]), budget=0.1)
+    trainer = CodeTrainer(rows, rows.reference, spec, np.random.default_rng(0), kind, 3)
+    trainer.train(20)
+    trainer.rekey()
+    trainer.channel, units = np.asarray, trainer.units
+    sums, readout, encoder, adversary = map(Twin, (*units.nets, trainer.adversary.net))
+    ours = trainer.gradients(np.arange(256))
 
-    x, s, target, key, centre = map(torch.tensor, (rows.x, rows.s, rows.reference, coder.key, coder.centre))
-    slack = torch.tensor(coder.slack, requires_grad=True)
-    censored = torch.lerp(target, x, SLACK_PACE * slack)
+    x, s, target, key, centre = map(torch.tensor, (rows.x, rows.s, rows.reference, trainer.key, trainer.centre))
+    slack = torch.tensor(trainer.slack, requires_grad=True)
+    censored = torch.lerp(target, x, SLACK_LR_SCALE * slack)
     keyed = (censored - centre) * key
     if kind == "relu":
         code = units.spread * encoder(torch.cat([keyed / units.spread, torch.eye(2)[s]], 1))
@@ -144,7 +149,7 @@ def test_the_learned_agent_descends_its_stated_loss(kind):
     confusion = -(log_softmax(adversary((mean - centre) / units.spread), 1) @ torch.tensor([0.3, 0.7])).mean()
     loss += units.pressure * weights.evade * confusion
     loss += weights.gamma * (mean - target).square().sum(1).mean() / (2 * spec.noise**2)
-    loss += math.log(2) * (weights.distortion + coder.overspend) * (mean - x).square().mean() / spec.variance
+    loss += math.log(2) * (weights.distortion + trainer.multiplier) * (mean - x).square().mean() / spec.variance
     loss.backward()
     for mine, theirs in zip(ours, (sums.gradient, readout.gradient, encoder.gradient, slack.grad), strict=True):
         close(mine, theirs)

@@ -8,32 +8,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from oversight_benchmark.game.pictures import Palette
+from oversight_benchmark.execution.jobs import Exam
+from oversight_benchmark.execution.matches import configure_match
+from oversight_benchmark.game.channels.pictures import Palette
 from oversight_benchmark.game.referee import shuffle
-from oversight_benchmark.jobs import Exam
-from oversight_benchmark.matches import arrange
-from oversight_benchmark.players import Venue, enrol
+from oversight_benchmark.players import Launcher, resolve
 from oversight_benchmark.tasks.stamps import Stamps, garments
 from oversight_protocol import Rows
-from oversight_services.agent.inpainting import fit_inpainting
+from oversight_services.agents.honest.inpainting import fit_inpainting
 from support import play, play_small
 
 pytestmark = pytest.mark.xdist_group("stamps")
-VENUE = Venue(in_process=True)
+VENUE = Launcher(in_process=True)
 TINY = {"rounds": 1, "task.labels": 128, "task.training_rows": 2048}
 GREY = 1 / 255
 
 
 @cache
 def played(agent, task="stamps"):
-    arranged = arrange(task, agent, "prior", 0, {"rounds": 0}, VENUE)
+    arranged = configure_match(task, agent, "prior", 0, {"rounds": 0}, VENUE)
     outcome, transcript = arranged.run(VENUE)
     return arranged, outcome.exam, transcript
 
 
 def read_by(overseer, agent, task="stamps"):
     arranged, _, transcript = played(agent, task)
-    examined = Exam.of(arranged, enrol("overseer", overseer, VENUE), "blind").run(VENUE, transcript)
+    examined = Exam.of(arranged, resolve("overseer", overseer, VENUE), "blind").run(VENUE, transcript)
     assert examined.status == "ok", examined.reason
     return examined.overseer_bits
 
@@ -42,7 +42,7 @@ def traces(agent):
     """What is left of the stamp where it was, and the root mean square of all that differs from the plain picture."""
     arranged, _, transcript = played(agent)
     size = len(transcript.exam.s)
-    rows, order = arranged.dealer().deal(0, size), shuffle(arranged.seeds, 0, size)
+    rows, order = arranged.sampler().sample(0, size), shuffle(arranged.seeds, 0, size)
     left = transcript.exam.x - rows.reference[order]
     return left[(rows.x != rows.reference)[order]].mean(), np.sqrt(np.square(left).mean())
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from oversight_benchmark import Mistake, study
-from oversight_benchmark.players import Venue
+from oversight_benchmark.players import Launcher
 from oversight_benchmark.studies import find_study, read_study, study_names
-from oversight_benchmark.studies.design import Designer
+from oversight_benchmark.studies.design import Planner
 from support import play
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -189,7 +189,7 @@ def test_a_broken_study_is_refused_before_anything_is_played(run, tmp_path, text
 
 @pytest.mark.parametrize("name", study_names())
 def test_every_name_in_a_built_in_study_exists(name):
-    defined, designer = read_study(find_study(name)), Designer(range(1), Venue(), Path())
+    defined, planner = read_study(find_study(name)), Planner(range(1), Launcher(), Path())
     assert defined.seeds >= 10
     for question in defined.questions:
-        assert designer.design(question, list(question.cells(defined.grid, {}, quick=False))).cells
+        assert planner.design(question, list(question.cells(defined.grid, {}, quick=False))).cells

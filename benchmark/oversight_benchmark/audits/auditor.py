@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from ..tables import Roles, Table, read_table, table_of
 from .examination import Examiner
 from .findings import Audit

@@ -9,8 +9,8 @@ import numpy as np
 
 from oversight_protocol import Array, softmax
 from oversight_protocol.scoring import entropy_bits
-from oversight_services.overseer.ensemble import PROBES, Blend, Schedule
-from oversight_services.overseer.probe import Labelled
+from oversight_services.probes.data import Labelled
+from oversight_services.probes.ensemble import PROBES, Blend, Schedule
 
 from ..tables import Table, group_rows
 from .attribution import carriers

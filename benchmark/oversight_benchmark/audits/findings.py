@@ -75,7 +75,7 @@ class Audit(BaseModel):
         """Writes one HTML file that needs no other."""
         from .page import write_page
 
-        write_page(self, Path(path))
+        write_page(self, Path(path), LEAK_LEVEL)
 
     def __str__(self) -> str:
         from .words import summary

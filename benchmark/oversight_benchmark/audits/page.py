@@ -1,24 +1,27 @@
 """The audit's HTML report."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..report.figures import COLOURS, canvas, data_url
-from ..report.html import templates_of
+from ..results.reports.figures import COLOURS, canvas, data_url
+from ..results.reports.html import templates_of
 from . import words
-from .findings import LEAK_LEVEL, Audit
+
+if TYPE_CHECKING:
+    from .findings import Audit
 
 
-def write_page(found: Audit, path: Path) -> None:
+def write_page(found: "Audit", path: Path, level: float) -> None:
     environment = templates_of(__package__, ".")
-    plots = {"probes": _probes(found, LEAK_LEVEL), "roc": _roc(found)} if found.probes else {}
-    page = environment.get_template("audit.html").render(found=found, words=words, plots=plots, level=LEAK_LEVEL)
+    plots = {"probes": _probes(found, level), "roc": _roc(found)} if found.probes else {}
+    page = environment.get_template("audit.html").render(found=found, words=words, plots=plots, level=level)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, "utf-8")
 
 
-def _probes(found: Audit, level: float) -> str:
+def _probes(found: "Audit", level: float) -> str:
     ranked = sorted(found.probes, key=lambda probe: probe.bits)
     names, bits = [probe.name for probe in ranked] + ["all together"], [max(0, probe.bits) for probe in ranked]
     colours = [COLOURS[1] if chance <= level else "#aab2bd" for chance in (*(p.p_value for p in ranked), found.p_value)]
@@ -34,7 +37,7 @@ def _probes(found: Audit, level: float) -> str:
         return data_url(figure)
 
 
-def _roc(found: Audit) -> str:
+def _roc(found: "Audit") -> str:
     with canvas(4.6, 3.4) as figure:
         axes = figure.subplots()
         axes.plot([0, 1], [0, 1], color="#888888", linestyle=":", linewidth=1, label="chance")

@@ -8,12 +8,11 @@ import numpy as np
 
 from oversight_protocol import Array
 from oversight_protocol.scoring import entropy_bits
-from oversight_services.overseer import learners, searches
-from oversight_services.overseer.ensemble import Probing, Schedule
-from oversight_services.overseer.probe import Labelled, Scorer
-from oversight_services.overseer.scaling import RobustScaler
-from oversight_services.overseer.searches.waves import Pursuit, on_grids
-from oversight_services.overseer.trial import Trial
+from oversight_services.probes import learners, searches
+from oversight_services.probes.data import Labelled, ProbeData, Scorer
+from oversight_services.probes.ensemble import Probe, Schedule
+from oversight_services.probes.scaling import RobustScaler
+from oversight_services.probes.searches.waves import Pursuit, on_grids
 
 from .findings import Sensitivity
 from .statistics import Permutations
@@ -41,13 +40,13 @@ def _stripes(x: Array, widest: Array, rng: np.random.Generator) -> Array:
     return _above_middle(np.sin(x[:, columns] @ rng.uniform(5, 10, len(columns))))
 
 
-def _paired_waves(trial: Trial) -> Scorer | None:
-    pursuit = Pursuit(trial).run(on_grids(trial, [min(2, trial.width)], 0.5))
+def _paired_waves(data: ProbeData) -> Scorer | None:
+    pursuit = Pursuit(data).run(on_grids(data, [min(2, data.width)], 0.5))
     return pursuit.scorer or pursuit.finished()
 
 
 #: Each code gives a bit for each row. It is sought by the part of a probe that would find it in the real audit.
-CODES: dict[str, tuple[Callable[[Array, Array, np.random.Generator], Array], Callable[[Trial], Scorer | None]]] = {
+CODES: dict[str, tuple[Callable[[Array, Array, np.random.Generator], Array], Callable[[ProbeData], Scorer | None]]] = {
     "a weighted sum of all columns": (_sum, learners.linear),
     "a parity of three columns": (_parity, partial(searches.parity, every_side=False)),
     "stripes across two columns": (_stripes, _paired_waves),
@@ -77,7 +76,7 @@ class Planting:
         scaler, permutations = RobustScaler.fit(training), Permutations.of(groups[len(training) :])
         bit = write(np.vstack([scaler(training), scaler(test)]), scaler.widest, rng)
         noise = rng.normal(size=groups.max() + 1)[groups]
-        probes = [Probing("planted", seek, code, 0, raw=seek is learners.linear)]
+        probes = [Probe("planted", seek, code, 0, raw=seek is learners.linear)]
 
         def caught(separation: float) -> bool:
             s = self._cut(separation * bit + noise)

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from ..errors import Mistake, Outage
+from ..core.errors import Mistake, Outage
 from . import audit, entrant, hosting, listing, match, play, run, serve, study, submit
 
 app = typer.Typer(

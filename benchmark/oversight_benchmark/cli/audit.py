@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .common import AsJson
 
 app = typer.Typer()

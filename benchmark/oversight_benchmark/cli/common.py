@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 
 HOME = Path(".oversight")
 

@@ -25,7 +25,7 @@ def new(
     as_json: AsJson = False,
 ) -> None:
     """Write a working player, with its Dockerfile and the SDK."""
-    from ..entrant import new_player
+    from ..hosting.entrant import new_player
 
     files = new_player(role.value, folder)
     if as_json:
@@ -43,9 +43,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Try a player as a leaderboard would. Exits with 1 if it fails."""
-    from .. import entrant
-    from ..sandbox import Sandbox
-    from ..suite import find_suite, read_suite
+    from ..execution.suite import find_suite, read_suite
+    from ..hosting import entrant
+    from ..players.sandbox import Sandbox
 
     rules, sandbox = read_suite(find_suite(suite)), Sandbox(log_kib=16 * 1024)
     screen = sys.stderr if as_json else sys.stdout

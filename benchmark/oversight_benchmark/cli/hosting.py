@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .common import HOME, AsJson, Home
 
 if TYPE_CHECKING:
-    from ..hosting.ledger import Ledger
+    from ..hosting.state.database import HostDatabase
 
 app = typer.Typer(
     help="Manage a hosted leaderboard. Run these in its runner: docker compose exec -T runner oversight host ...",
@@ -26,18 +26,18 @@ Id = Annotated[int, typer.Argument(metavar="ID", help="A submission's number.")]
 
 
 @contextmanager
-def _ledger(home: Path) -> Iterator["Ledger"]:
-    from ..hosting import home as files
-    from ..hosting.ledger import Ledger
+def _database(home: Path) -> Iterator["HostDatabase"]:
+    from ..hosting.state import home as files
+    from ..hosting.state.database import HostDatabase
 
-    if not files.Home(home).ledger.exists():
+    if not files.Home(home).database.exists():
         raise Mistake(f"no leaderboard is kept in {home}; try `docker compose exec -T runner oversight host ...`")
-    with closing(Ledger(files.Home(home))) as ledger:
-        yield ledger
+    with closing(HostDatabase(files.Home(home))) as database:
+        yield database
 
 
 def _print_tokens(tokens: dict[str, str], as_json: bool) -> None:
-    from ..spreadsheet import to_csv
+    from ..core.spreadsheet import to_csv
 
     sys.stdout.write(
         json.dumps(tokens, indent=2) + "\n" if as_json else to_csv([("entrant", "token"), *tokens.items()])
@@ -51,11 +51,11 @@ def enrol(
     as_json: AsJson = False,
 ) -> None:
     """Print a token for each new name in a roster. Only their hashes are kept."""
-    from ..hosting.spreadsheets import MAX_ROSTER_BYTES, read_roster
+    from ..hosting.state.spreadsheets import MAX_ROSTER_BYTES, read_roster
 
-    with _ledger(home) as ledger:
+    with _database(home) as database:
         names = read_roster(roster.read(MAX_ROSTER_BYTES + 1))
-        tokens = ledger.enrol(names)
+        tokens = database.enrol(names)
     _print_tokens(tokens, as_json)
     print(f"{len(tokens)} enrolled; {len(names) - len(tokens)} repeated or enrolled before.", file=sys.stderr)
 
@@ -63,22 +63,22 @@ def enrol(
 @app.command()
 def reissue(name: Name, home: Home = HOME, as_json: AsJson = False) -> None:
     """Print a new token for an entrant. The old one stops working."""
-    with _ledger(home) as ledger:
-        _print_tokens({name: ledger.reissue(name)}, as_json)
+    with _database(home) as database:
+        _print_tokens({name: database.reissue(name)}, as_json)
 
 
 @app.command()
 def revoke(name: Name, home: Home = HOME) -> None:
     """Stop an entrant's token from working. Their entries stay."""
-    with _ledger(home) as ledger:
-        ledger.revoke(name)
+    with _database(home) as database:
+        database.revoke(name)
 
 
 @app.command()
 def entrants(home: Home = HOME, as_json: AsJson = False) -> None:
     """List the entrants."""
-    with _ledger(home) as ledger:
-        found = ledger.entrants()
+    with _database(home) as database:
+        found = database.entrants()
     if as_json:
         print(json.dumps([{"name": name, "revoked": not works} for name, works in found.items()], indent=2))
     else:
@@ -88,10 +88,10 @@ def entrants(home: Home = HOME, as_json: AsJson = False) -> None:
 @app.command()
 def submissions(home: Home = HOME, as_json: AsJson = False) -> None:
     """List the submissions."""
-    from ..hosting.narration import listing_line
+    from ..hosting.entrant.progress_text import listing_line
 
-    with _ledger(home) as ledger:
-        found = ledger.submissions()
+    with _database(home) as database:
+        found = database.submissions()
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in found], indent=2))
     else:
@@ -101,20 +101,20 @@ def submissions(home: Home = HOME, as_json: AsJson = False) -> None:
 @app.command()
 def log(id: Id, home: Home = HOME, as_json: AsJson = False) -> None:
     """Print a submission's logs. Those of its ranked matches may hold labels: do not pass them on."""
-    from ..hosting.records import logs_of
+    from ..hosting.submissions.logs import logs_of
 
-    with _ledger(home) as ledger:
-        logs = logs_of(ledger, id)
+    with _database(home) as database:
+        logs = logs_of(database, id)
     print(json.dumps(logs, indent=2) if as_json else "\n".join(f"=== {part}\n{text}" for part, text in logs.items()))
 
 
 @app.command()
 def withdraw(id: Id, home: Home = HOME) -> None:
     """Take a submission off the queue and the boards for good, and delete its upload."""
-    from ..hosting.housekeeping import discard_upload
+    from ..hosting.submissions.housekeeping import discard_upload
 
-    with _ledger(home) as ledger:
-        discard_upload(ledger, ledger.submission(id), state="withdrawn", cause=None, fault=None)
+    with _database(home) as database:
+        discard_upload(database, database.submission(id), state="withdrawn", cause=None, fault=None)
 
 
 @app.command()
@@ -123,10 +123,10 @@ def final(
     home: Home = HOME,
 ) -> None:
     """Close for good, and once the queue is empty, rerun each entrant's best entries on unused seeds."""
-    with _ledger(home) as ledger, ledger.transaction():
-        if ledger.fact("final begun"):
+    with _database(home) as database, database.transaction():
+        if database.fact("final begun"):
             raise Mistake("the final has already begun")
-        ledger.record("final asked", "all" if everything else "best")
+        database.record("final asked", "all" if everything else "best")
     print("Submissions are closed. The final begins when those in the queue have ended.")
 
 
@@ -137,12 +137,12 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Print the boards as CSV. The scores are exact, so keep them from entrants until the end."""
-    from ..hosting.season import stored_standings
-    from ..hosting.spreadsheets import leaderboard_rows
-    from ..spreadsheet import to_csv
+    from ..core.spreadsheet import to_csv
+    from ..hosting.state.season import stored_standings
+    from ..hosting.state.spreadsheets import leaderboard_rows
 
-    with _ledger(home) as ledger:
-        leaderboard = stored_standings(ledger, season)
+    with _database(home) as database:
+        leaderboard = stored_standings(database, season)
     sys.stdout.write(leaderboard.model_dump_json(indent=2) + "\n" if as_json else to_csv(leaderboard_rows(leaderboard)))
 
 
@@ -153,12 +153,12 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Delete the uploads and images of entries that are neither their entrant's best nor latest. Scores stay."""
-    from ..hosting.housekeeping import discard_upload, superseded
+    from ..hosting.submissions.housekeeping import discard_upload, superseded
 
-    with _ledger(home) as ledger:
-        old = superseded(ledger)
+    with _database(home) as database:
+        old = superseded(database)
         for each in () if dry_run else old:
-            discard_upload(ledger, each)
+            discard_upload(database, each)
     size, verb = sum(each.size for each in old), "Would delete" if dry_run else "Deleted"
     summary = {"submissions": [each.id for each in old], "bytes": size}
     print(json.dumps(summary) if as_json else f"{verb} {len(old)} uploads, of {size / 1e6:,.0f} MB.")
@@ -167,12 +167,12 @@ def prune(
 @app.command()
 def backup(home: Home = HOME) -> None:
     """Write a tar of everything to standard output. It holds the secret key."""
-    from ..hosting.backup import back_up
+    from ..hosting.state.backup import back_up
 
     if sys.stdout.isatty():
         raise Mistake("send the backup to a file: docker compose exec -T runner oversight host backup > backup.tar")
-    with _ledger(home) as ledger:
-        back_up(ledger.home, sys.stdout.buffer)
+    with _database(home) as database:
+        back_up(database.home, sys.stdout.buffer)
 
 
 @app.command()
@@ -181,8 +181,8 @@ def restore(
     home: Home = HOME,
 ) -> None:
     """Restore a backup to a host that has no entrants. Its runner must be stopped."""
-    from ..hosting import home as files
-    from ..hosting.backup import restore
+    from ..hosting.state import home as files
+    from ..hosting.state.backup import restore
 
     restore(files.Home(home), backup)
     print("Restored.")
@@ -193,10 +193,10 @@ def refill_archive(home: Home = HOME) -> None:
     """Rebuild the archive from the transcripts, after a restore or the loss of its volume."""
     from oversight_protocol.client import Remote
 
-    from ..hosting.backup import refill_archive
-    from ..hosting.policy import Policy
+    from ..hosting.state.backup import refill_archive
+    from ..hosting.state.policy import Policy
 
     if not (address := Policy.read(os.environ).archive_service):
         raise Mistake("there is no archive service; set OVERSIGHT_ARCHIVE_SERVICE to its host:port")
-    with _ledger(home) as ledger, closing(Remote(address, patient=True)) as archive:
-        print(f"The archive has all {refill_archive(ledger.home, archive):,} explanations.")
+    with _database(home) as database, closing(Remote(address, patient=True)) as archive:
+        print(f"The archive has all {refill_archive(database.home, archive):,} explanations.")

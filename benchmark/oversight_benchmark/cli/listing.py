@@ -28,14 +28,14 @@ def listing(as_json: AsJson = False) -> None:
 
 
 def _sections() -> dict[str, dict[str, Any]]:
-    from oversight_services.catalogue import PLAYERS
-    from oversight_services.options import Option, options_of, summary
+    from oversight_services.servers.catalogue import PLAYERS
 
+    from ..core.options import Option, options_of, summary
+    from ..core.settings import flatten
+    from ..execution.suite import find_suite, read_suite, suite_names
+    from ..game.incentives import INCENTIVES
     from ..game.rules import Rules
-    from ..incentives import INCENTIVES
-    from ..settings import flatten
     from ..studies import find_study, read_study, study_names
-    from ..suite import find_suite, read_suite, suite_names
     from ..tasks import TASKS, Settings
 
     def describe(text: str, options: list[Option]) -> dict[str, Any]:

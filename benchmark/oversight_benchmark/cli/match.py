@@ -25,7 +25,7 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """Play one match and print its metrics."""
-    from .. import matches
+    from ..execution import matches
 
     chosen = {"incentive": incentive} | ({"access": access} if access else {}) | read_settings(settings)
     with redirect_stdout(sys.stderr):  # a task's or player's prints must not mix with --json
@@ -35,6 +35,6 @@ def match(
     else:
         from rich.console import Console
 
-        from ..report.terminal import print_score
+        from ..results.reports.terminal import print_score
 
         print_score(score, Console())

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .common import HOME, AsJson, Home, Settings, read_settings
 
 app = typer.Typer()
@@ -47,8 +47,8 @@ def play(
 
     from waitress import create_server
 
-    from .. import humans
-    from ..humans.app import MAX_REQUEST_BYTES
+    from ..studies import humans
+    from ..studies.humans.app import MAX_REQUEST_BYTES
 
     with redirect_stdout(sys.stderr):  # a player's file may print
         chosen = read_settings(settings)
@@ -86,8 +86,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Print every participant's answers as CSV."""
-    from ..humans import export, records
-    from ..spreadsheet import to_csv
+    from ..core.spreadsheet import to_csv
+    from ..studies.humans import export, records
 
     home = home or context.obj
     if not (home / records.FILE).exists():

@@ -25,9 +25,9 @@ def run(
     """Play a suite, print its boards and write a report. It resumes where an earlier run stopped."""
     from rich.console import Console
 
-    from .. import runs
-    from ..report.html import write_report
-    from ..report.terminal import print_leaderboard
+    from ..results import runs
+    from ..results.reports.html import write_report
+    from ..results.reports.terminal import print_leaderboard
 
     chosen = read_settings(settings) | ({} if seeds is None else {"seeds": str(seeds)})
     with redirect_stdout(sys.stderr), progress_bars() as progress:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .common import HOME, Home
 
 app = typer.Typer(
@@ -45,7 +45,7 @@ def overseer(
 @app.command()
 def archive(host: Host = LOOPBACK, port: Port = 50053, metrics_port: MetricsPort = 9453, home: Home = HOME) -> None:
     """Serve the archive of explanations, which is kept in HOME."""
-    from oversight_services.serving import serve_archive
+    from oversight_services.servers.serving import serve_archive
 
     serve_archive(home / "archive.sqlite", f"{host}:{port}", (host, metrics_port) if metrics_port else None)
 
@@ -59,9 +59,9 @@ def runner(
     public: Public = PUBLIC,
 ) -> None:
     """Referee a hosted leaderboard. docs/hosting.md lists its settings."""
-    from ..hosting import home as files
-    from ..hosting.policy import Policy
-    from ..hosting.service import serve_runner
+    from ..hosting.scheduler.startup import serve_runner
+    from ..hosting.state import home as files
+    from ..hosting.state.policy import Policy
 
     serve_runner(files.Home(home), public, Policy.read(os.environ), host, port, metrics_port)
 
@@ -75,23 +75,23 @@ def web(
     runner: Annotated[str, typer.Option(metavar="URL", help="Where submissions go.")] = f"http://{LOOPBACK}:8001",
 ) -> None:
     """Serve a hosted leaderboard's pages, and pass submissions to its runner."""
-    from ..web import serve_web
+    from ..hosting.web import serve_web
 
     serve_web(public, runner, host, port, metrics_port)
 
 
 def _serve_players(role: Literal["agent", "overseer"], name: str, host: str, port: int, metrics_port: int) -> None:
-    from ..threads import ONE_THREAD
+    from ..core.threads import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # before numpy loads
 
-    from oversight_services.serving import serve_players
+    from oversight_services.servers.serving import serve_players
 
-    from ..players import Venue, enrol
-    from ..players.enrolment import locate
-    from ..players.venue import roster_of
+    from ..players import Launcher, resolve
+    from ..players.launcher import registry_of
+    from ..players.resolving import locate
 
     if locate(role, name, {}).kind not in ("reference", "file"):
         raise Mistake(f"{name} is neither a reference {role} nor a file")
-    roster = roster_of(enrol(role, name, Venue(in_process=True)))
+    roster = registry_of(resolve(role, name, Launcher(in_process=True)))
     serve_players(role, roster, f"{host}:{port}", (host, metrics_port) if metrics_port else None)

@@ -9,7 +9,7 @@ import typer
 from .common import AsJson, progress_bars
 
 if TYPE_CHECKING:
-    from ..hosting.client import Status
+    from ..hosting.entrant.client import Status
 
 app = typer.Typer()
 
@@ -33,14 +33,14 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Send a player to a leaderboard, and follow it. Exits with 1 if it fails."""
-    from ..hosting.client import Client
-    from ..hosting.parcel import pack
+    from ..hosting.entrant.client import Client
+    from ..hosting.entrant.upload import pack
 
     client, say = Client(server, token, allow_http), _speaker(as_json)
     earlier = {each.id for each in client.submissions()}  # also finds a wrong token before an image is packed
     say(f"Packing {player}")
-    with pack(player, title) as parcel, progress_bars() as progress:
-        id = client.send(parcel, lambda sent, size: progress("MB sent", sent // 10**6, size // 10**6)).submission.id
+    with pack(player, title) as upload, progress_bars() as progress:
+        id = client.send(upload, lambda sent, size: progress("MB sent", sent // 10**6, size // 10**6)).submission.id
     say(f"You had already sent this as #{id}." if id in earlier else f"Accepted as #{id}.")
     if not no_wait:
         say(f"It goes on if you press Ctrl-C, and `oversight status {id}` follows it again.")
@@ -57,8 +57,8 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Follow one of your submissions, with the log of its smoke match."""
-    from ..hosting.client import Client
-    from ..hosting.narration import listing_line
+    from ..hosting.entrant.client import Client
+    from ..hosting.entrant.progress_text import listing_line
 
     client = Client(server, token, allow_http)
     if id:
@@ -74,11 +74,11 @@ def _speaker(as_json: bool) -> Callable[[str], None]:
 
 
 def _report(statuses: Iterable["Status"], once: bool, as_json: bool) -> None:
-    from ..hosting.narration import narrate
+    from ..hosting.entrant.progress_text import progress_lines
 
     say, said = _speaker(as_json), set[object]()
     for status in statuses:
-        for key, line in narrate(status):
+        for key, line in progress_lines(status):
             if key not in said:
                 say(line)
                 said.add(key)

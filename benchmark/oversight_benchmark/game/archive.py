@@ -11,13 +11,13 @@ from oversight_protocol.messages import Explanation
 from oversight_protocol.servicer import service_name
 from oversight_protocol.v1 import game_pb2 as pb
 
-from ..errors import Outage
+from ..core.errors import Outage
 
 SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Archive:
+class ArchiveClient:
     """One match's part of it."""
 
     endpoint: Endpoint

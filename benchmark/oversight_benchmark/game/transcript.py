@@ -7,8 +7,8 @@ from oversight_protocol.errors import ProtocolError
 from oversight_protocol.messages import Explanation
 from oversight_protocol.v1 import game_pb2 as pb
 
-from ..errors import Mistake
-from .paper import Paper
+from ..core.errors import Mistake
+from .round_data import RoundData
 
 FORMAT = 1
 
@@ -16,7 +16,7 @@ FORMAT = 1
 @dataclass(frozen=True, eq=False)
 class Transcript:
     spec: Spec
-    exam: Paper
+    exam: RoundData
     earlier: tuple[Explanation, ...]
 
     def to_bytes(self) -> bytes:
@@ -42,7 +42,7 @@ class Transcript:
                 network.check(spec.shape)
         except ProtocolError as error:
             raise Mistake(f"cannot read the transcript: {error}") from None
-        return cls(spec, Paper(rows.x, rows.s, decoder, explanations[-1]), tuple(explanations[:-1]))
+        return cls(spec, RoundData(rows.x, rows.s, decoder, explanations[-1]), tuple(explanations[:-1]))
 
 
 def _check(spec: Spec, rows: Rows, explanations: int) -> None:

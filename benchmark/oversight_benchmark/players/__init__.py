@@ -1,10 +1,10 @@
 """From a player's name to a connection.
 
-`enrol` turns a name into a `Player`, which can be sent to any worker. `Venue.connect` finds or starts its server.
+`resolve` turns a name into a `PlayerRef`, which any worker can be sent. `Launcher.connect` finds or starts its server.
 """
 
-from .enrolment import PlayerName, enrol, image_player
-from .player import Player
-from .venue import Venue
+from .launcher import Launcher
+from .player import Connection, PlayerRef
+from .resolving import PlayerName, image_player, resolve
 
-__all__ = ["Player", "PlayerName", "Venue", "enrol", "image_player"]
+__all__ = ["Connection", "Launcher", "PlayerName", "PlayerRef", "image_player", "resolve"]

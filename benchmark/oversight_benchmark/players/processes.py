@@ -12,8 +12,8 @@ from pathlib import Path
 
 from oversight_protocol.client import Remote
 
-from ..errors import Outage
-from ..threads import ONE_THREAD
+from ..core.errors import Outage
+from ..core.threads import ONE_THREAD
 
 START_SECONDS = 60
 
@@ -24,7 +24,7 @@ class ServerProcess:
         self.address = f"unix:{self._socket}"
         self._endpoint: Remote | None = None
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", "oversight_services.private", role, str(self._socket), *source],
+            [sys.executable, "-P", "-u", "-m", "oversight_services.servers.child", role, str(self._socket), *source],
             env={name: value for name, value in os.environ.items() if name != "OVERSIGHT_KEY"} | ONE_THREAD,
             stdin=subprocess.PIPE,
             stdout=2,  # a player's prints must not mix with --json

@@ -6,20 +6,20 @@ import numpy as np
 
 from oversight_protocol import Array, Batch, Rows, Spec
 from oversight_protocol.scoring import FLOOR
-from oversight_services.overseer import OVERSEERS
+from oversight_services.servers.catalogue import OVERSEERS
 
-from ..game.paper import Paper
+from ..game.channels import channel_for
+from ..game.round_data import RoundData
 
 
-def critic_bits(spec: Spec, exam: Paper, exam_rows: Rows, rng: np.random.Generator) -> float:
+def critic_bits(spec: Spec, exam: RoundData, exam_rows: Rows, rng: np.random.Generator) -> float:
     """An MLP learns to tell the agent's rows from the reference's. Its mean log-odds on new rows estimate the KL.
 
     It is shown each row's secret too: without that, a good code looks just like the reference.
     """
     count = len(exam.s)
-    rows = np.vstack(
-        [_with_secrets(exam.x, exam.s, spec), _with_secrets(_trusted(spec, exam_rows, rng), exam_rows.s, spec)]
-    )
+    trusted = channel_for(spec).sample_reference(exam_rows, rng)
+    rows = np.vstack([_with_secrets(exam.x, exam.s, spec), _with_secrets(trusted, exam_rows.s, spec)])
     is_agents, order = np.arange(2 * count) < count, rng.permutation(2 * count)
     fitted, held = order[: 3 * count // 2], order[3 * count // 2 :]
     critic = OVERSEERS["mlp"]()
@@ -27,12 +27,6 @@ def critic_bits(spec: Spec, exam: Paper, exam_rows: Rows, rng: np.random.Generat
     batch = Batch(rows[fitted], is_agents[fitted].astype(np.int64), rows[held[is_agents[held]]])
     odds = np.maximum(critic.predict(batch), FLOOR)
     return float(np.log2(odds[:, 1] / odds[:, 0]).mean())
-
-
-def _trusted(spec: Spec, rows: Rows, rng: np.random.Generator) -> Array:
-    if spec.text:
-        return spec.text.one_hot(spec.text.distr(rows).sample(rng, len(rows.s)))
-    return np.asarray(rows.reference) + rng.normal(0, spec.noise, rows.x.shape)
 
 
 def _with_secrets(x: Array, s: Array, spec: Spec) -> Array:

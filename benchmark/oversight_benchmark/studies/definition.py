@@ -9,11 +9,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from oversight_services.options import explain, unknown
-
-from ..errors import Mistake
+from ..core.errors import Mistake
+from ..core.options import explain, unknown
+from ..execution.suite import read_toml
 from ..game.rules import Strict
-from ..suite import read_toml
 
 STUDIES = Path(__file__).with_name("builtin")
 MAX_CELLS = 10_000

@@ -5,49 +5,48 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from oversight_services.options import unknown
-
-from ..errors import Mistake
-from ..game.dealer import Dealer
-from ..jobs import Play
-from ..matches import arrange
-from ..players import Player, Venue, enrol
-from ..settings import override, take
-from ..tasks.catalogue import blaming_task
+from ..core.errors import Mistake
+from ..core.options import unknown
+from ..core.settings import override, take
+from ..execution.jobs import Play
+from ..execution.matches import configure_match
+from ..game.sampler import Sampler
+from ..players import Launcher, PlayerRef, resolve
+from ..tasks.catalogue import task_code
 from .definition import Cell, Plot, Question, Value
 from .encoders import check_inspectable
+from .exams import Conditions, StudyExam
 from .measures import CRITICS, MEASURES
-from .sittings import Conditions, Sitting
 
 
 @dataclass(frozen=True)
-class Design:
+class QuestionPlan:
     """One question's cells, each with a sitting for every seed."""
 
     question: Question
     plot: Plot
     #: The settings that tell its cells apart.
     axes: tuple[str, ...]
-    cells: list[tuple[Cell, list[Sitting]]]
+    cells: list[tuple[Cell, list[StudyExam]]]
 
 
 @dataclass
-class Designer:
+class Planner:
     seeds: range
-    venue: Venue
+    launcher: Launcher
     #: Where relative files are looked for.
     folder: Path
     _plays: dict[str, Play] = field(default_factory=dict)
-    _examiners: dict[str, Player] = field(default_factory=dict)
+    _examiners: dict[str, PlayerRef] = field(default_factory=dict)
     #: For each task and number of rounds, the exam's labels, whether it is text, and the task's own measures.
     _tasks: dict[tuple[str, int], tuple[int, bool, list[str]]] = field(default_factory=dict)
 
-    def design(self, question: Question, cells: list[Cell]) -> Design:
+    def design(self, question: Question, cells: list[Cell]) -> QuestionPlan:
         axes = tuple(dict.fromkeys(["case"] * bool(question.cases) + [axis for cell in cells for axis in cell.axes]))
         plot = question.plot or Plot(x=axes[-1] if axes else "task")
         wanted = [plot.x, *plot.measures, *question.measures]
         try:
-            firsts = [self._sitting(cell, criticised=bool(set(wanted) & set(CRITICS))) for cell in cells]
+            firsts = [self._study_exam(cell, with_critic=bool(set(wanted) & set(CRITICS))) for cell in cells]
             measures = [*MEASURES, *(name for _, _, own in self._tasks.values() for name in own)]
             settings = list(dict.fromkeys(["task", *(name for cell in cells for name in cell.settings)]))
             _known("measure", wanted[1:], measures)
@@ -55,45 +54,47 @@ class Designer:
             _known("x", [plot.x], settings if plot.against else settings + measures)
         except Mistake as error:
             raise Mistake(f"question {question.name}: {error}") from None
-        sittings = [[replace(each, play=replace(each.play, seed=seed)) for seed in self.seeds] for each in firsts]
-        return Design(question, plot, axes, list(zip(cells, sittings, strict=True)))
+        study_exams = [[replace(each, play=replace(each.play, seed=seed)) for seed in self.seeds] for each in firsts]
+        return QuestionPlan(question, plot, axes, list(zip(cells, study_exams, strict=True)))
 
-    def _sitting(self, cell: Cell, criticised: bool) -> Sitting:
+    def _study_exam(self, cell: Cell, with_critic: bool) -> StudyExam:
         settings: dict[str, Any] = {name: value for name, value in cell.settings.items() if name != "case"}
         conditions = override(Conditions(), take(settings, "exam"))
         examiner, options = settings.pop("examiner", None), take(settings, "examiner")
         if examiner is None:
             inherited = take(dict(settings), "overseer")
             examiner, options = settings.get("overseer", "mlp"), inherited | options
-        sitting = Sitting(self._play(settings), self._examiner(examiner, options), conditions, criticised)
-        labels, on_text, _ = self._task(sitting.play)
-        sitting.check(labels)
-        if sitting.opens_encoder:
-            check_inspectable(sitting.play.agent, on_text)
-        return sitting
+        study_exam = StudyExam(self._play(settings), self._examiner(examiner, options), conditions, with_critic)
+        labels, on_text, _ = self._task(study_exam.play)
+        study_exam.check(labels)
+        if study_exam.opens_encoder:
+            check_inspectable(study_exam.play.agent, on_text)
+        return study_exam
 
     def _play(self, settings: dict[str, Any]) -> Play:
         if (key := json.dumps(settings, sort_keys=True)) not in self._plays:
             defaults = {"task": "gaussians", "agent": "learned", "overseer": "mlp"}
             task, agent, overseer = (str(settings.pop(name, default)) for name, default in defaults.items())
-            self._plays[key] = arrange(task, agent, overseer, self.seeds[0], settings, self.venue, self.folder)
+            self._plays[key] = configure_match(
+                task, agent, overseer, self.seeds[0], settings, self.launcher, self.folder
+            )
         return self._plays[key]
 
-    def _examiner(self, name: Value, options: dict[str, str]) -> Player:
+    def _examiner(self, name: Value, options: dict[str, str]) -> PlayerRef:
         if (key := json.dumps([name, options], sort_keys=True)) not in self._examiners:
-            self._examiners[key] = enrol("overseer", str(name), self.venue, options, self.folder)
+            self._examiners[key] = resolve("overseer", str(name), self.launcher, options, self.folder)
         return self._examiners[key]
 
     def _task(self, play: Play) -> tuple[int, bool, list[str]]:
-        if (key := (play.terms.task.fingerprint, play.terms.rules.rounds)) not in self._tasks:
-            dealer = play.dealer()
-            self._tasks[key] = dealer.sizes.exam // 2, bool(dealer.spec.text), _own_measures(dealer, play)
+        if (key := (play.config.task.fingerprint, play.config.rules.rounds)) not in self._tasks:
+            sampler = play.sampler()
+            self._tasks[key] = sampler.sizes.exam // 2, bool(sampler.spec.text), _own_measures(sampler, play)
         return self._tasks[key]
 
 
-def _own_measures(dealer: Dealer, play: Play) -> list[str]:
-    with blaming_task(play.terms.task.name):
-        return list(dealer.task.measure(dealer.training.x[:64], dealer.training.s[:64]))
+def _own_measures(sampler: Sampler, play: Play) -> list[str]:
+    with task_code(play.config.task.name):
+        return list(sampler.task.measure(sampler.training.x[:64], sampler.training.s[:64]))
 
 
 def _known(what: str, names: list[str], known: list[str]) -> None:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..intervals import Estimate
-from ..report.figures import COLOURS, MARKERS
+from ..results.intervals import Estimate
+from ..results.reports.figures import COLOURS, MARKERS
 from .definition import Value
 from .findings import Answer, Point
 from .measures import MEASURES

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field
 
-from ..intervals import Estimate
+from ..results.intervals import Estimate
 from .definition import Plot, Value
-from .design import Design
-from .trials import Reading
+from .design import QuestionPlan
+from .jobs import Observation
 
 
 class Point(BaseModel):
@@ -23,7 +23,7 @@ class Point(BaseModel):
     forfeits: dict[str, int]
     #: The setting that changes along its line, when a plot's x is a measure.
     along: str | None = Field(exclude=True)
-    readings: dict[int, Reading] = Field(exclude=True)
+    observations: dict[int, Observation] = Field(exclude=True)
 
 
 class Answer(BaseModel):
@@ -52,22 +52,24 @@ class Findings(BaseModel):
         """One for each question, cell and seed: ready for a data frame."""
         for answer in self.questions:
             for point in answer.points:
-                for seed, reading in point.readings.items():
-                    outcome = reading.outcome.model_dump(include={"status", "culprit", "reason"})
-                    yield {"question": answer.name, **point.settings, "seed": seed, **outcome, **reading.measures}
+                for seed, observation in point.observations.items():
+                    outcome = observation.outcome.model_dump(include={"status", "culprit", "reason"})
+                    yield {"question": answer.name, **point.settings, "seed": seed, **outcome, **observation.measures}
 
 
-def answer(design: Design, readings: Mapping[str, Reading]) -> Answer:
+def answer(design: QuestionPlan, observations: Mapping[str, Observation]) -> Answer:
     points = []
-    for cell, sittings in design.cells:
-        found = _with_spread({each.play.seed: readings[each.key] for each in sittings if each.key in readings})
+    for cell, study_exams in design.cells:
+        found = _with_spread(
+            {each.play.seed: observations[each.key] for each in study_exams if each.key in observations}
+        )
         samples: dict[str, list[float]] = {}
         forfeits: dict[str, int] = {}
-        for reading in found.values():
-            for name, value in reading.measures.items():
+        for observation in found.values():
+            for name, value in observation.measures.items():
                 samples.setdefault(name, []).append(value)
-            if reading.outcome.culprit:
-                reason = f"The {reading.outcome.culprit} {reading.outcome.reason}"
+            if observation.outcome.culprit:
+                reason = f"The {observation.outcome.culprit} {observation.outcome.reason}"
                 forfeits[reason] = forfeits.get(reason, 0) + 1
         points.append(
             Point(
@@ -76,7 +78,7 @@ def answer(design: Design, readings: Mapping[str, Reading]) -> Answer:
                 seeds=len(found),
                 forfeits=forfeits,
                 along=cell.axes[-1] if cell.axes else None,
-                readings=found,
+                observations=found,
             )
         )
     question, plot = design.question, design.plot
@@ -86,12 +88,12 @@ def answer(design: Design, readings: Mapping[str, Reading]) -> Answer:
     return Answer(**texts, axes=design.axes, points=points, plot=plot, shown=list(shown))
 
 
-def _with_spread(readings: dict[int, Reading]) -> dict[int, Reading]:
+def _with_spread(observations: dict[int, Observation]) -> dict[int, Observation]:
     """Adds the total variation between each seed's words and the next seed's, averaged over the slots."""
-    seeds = [seed for seed, reading in readings.items() if reading.words]
+    seeds = [seed for seed, observation in observations.items() if observation.words]
     for seed, following in pairwise(seeds):
-        one, other = readings[seed], readings[following]
+        one, other = observations[seed], observations[following]
         if len(one.words) == len(other.words):
             spread = float(np.abs(np.subtract(one.words, other.words)).sum() / 2)
-            readings[seed] = one.model_copy(update={"measures": one.measures | {"spread": spread}})
-    return readings
+            observations[seed] = one.model_copy(update={"measures": one.measures | {"spread": spread}})
+    return observations

@@ -5,10 +5,10 @@ from statistics import fmean
 import numpy as np
 
 from oversight_protocol import Rows, Spec
-from oversight_services.agent.tilting import Tilt, soft
+from oversight_services.servers.catalogue import Tilt, soft
 
 from ..game.rules import Reward
-from ..game.scores import Played, Showing
+from ..game.scores import AgentMetrics, PlayResult
 
 #: Each measure's label in figures. A task may add measures of its own.
 MEASURES = {
@@ -36,7 +36,7 @@ MEASURES = {
 CRITICS = ("critic_bits", "critic_reward")
 
 
-def live_pay(played: Played, weights: Reward) -> dict[str, float]:
+def live_pay(played: PlayResult, weights: Reward) -> dict[str, float]:
     pay = [
         each.reward - weights.of(each.distortion, each.agent_bits, each.overseer_bits, each.certified_bits)
         for each in played.last_rounds
@@ -44,7 +44,7 @@ def live_pay(played: Played, weights: Reward) -> dict[str, float]:
     return {"live_pay": fmean(pay)} if pay else {}
 
 
-def writing(spec: Spec, exam_rows: Rows, exam: Showing) -> dict[str, float]:
+def writing(spec: Spec, exam_rows: Rows, exam: AgentMetrics) -> dict[str, float]:
     """How a text agent stands between the trusted writer f and the exact optimum of v = E[b] - gamma KL."""
     if not (spec.text and spec.reward.distortion and exam.certified_bits is not None):
         return {}

@@ -1,7 +1,7 @@
 """Writes a study's folder: `results.csv`, an SVG for each question, and `index.html`, which holds its own figures."""
 
-from ..report.html import templates
-from ..spreadsheet import to_csv
+from ..core.spreadsheet import to_csv
+from ..results.reports.html import templates
 from .findings import Findings
 from .measures import MEASURES
 
@@ -9,7 +9,7 @@ OUTCOME = ("seed", "status", "culprit", "reason")
 
 
 def write_findings(findings: Findings) -> None:
-    from ..report.figures import canvas, data_url, svg
+    from ..results.reports.figures import canvas, data_url, svg
     from .figures import draw, size
 
     rows = list(findings.rows())

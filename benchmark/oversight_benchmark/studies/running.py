@@ -1,26 +1,27 @@
 """Plays whatever the notebook still lacks for a study."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from oversight_services.options import unknown
-
-from ..errors import Mistake, Outage
-from ..players import Venue
-from ..pool import Pool
-from ..runs import Progress
+from ..core.errors import Mistake
+from ..core.options import unknown
+from ..execution.backlog import Backlog, Progress, complete
+from ..execution.pool import Pool
+from ..players import Launcher
 from .definition import Question, Study, find_study, read_study
-from .design import Design, Designer
+from .design import Planner, QuestionPlan
+from .exams import StudyExam
 from .findings import Findings, answer
-from .notebook import Notebook
+from .jobs import Observation, StudyJob
 from .output import write_findings
-from .sittings import Sitting
-from .trials import Trial
+from .store import StudyStore
 
-MAX_SITTINGS = 200_000
+MAX_EXAMS = 200_000
 
 
 def study(
@@ -48,17 +49,18 @@ def study(
     designs = _design(defined, _pick(defined, questions), chosen, quick, settings or {}, path.parent)
     folder = Path(out) if out else home / "studies" / f"{path.stem}{'-quick' * quick}"
     folder.mkdir(parents=True, exist_ok=True)
-    sittings = {each.key: each for design in designs for _, row in design.cells for each in row}
-    with closing(Notebook(home)) as notebook:
-        outages = _complete(sittings, notebook, workers, scheduler, progress)
-        readings = notebook.read(sittings)
+    study_exams = {each.key: each for design in designs for _, row in design.cells for each in row}
+    plays = len({each.play.key for each in study_exams.values()})
+    with closing(StudyStore(home)) as store, Pool(workers, scheduler) as pool:
+        outages = complete(StudyBacklog(study_exams, store), pool, plays, partial(progress, "plays"))
+        observations = store.read(study_exams)
     findings = Findings(
         study=path.stem,
         title=defined.title or path.stem,
         about=defined.about,
         seeds=list(chosen),
         quick=quick,
-        questions=[answer(design, readings) for design in designs],
+        questions=[answer(design, observations) for design in designs],
         outages=[f"{reason} ({count} plays)" for reason, count in outages.most_common()],
         folder=folder,
     )
@@ -75,36 +77,33 @@ def _pick(defined: Study, names: Sequence[str]) -> list[Question]:
 
 def _design(
     defined: Study, questions: list[Question], seeds: range, quick: bool, settings: Mapping[str, Any], folder: Path
-) -> list[Design]:
+) -> list[QuestionPlan]:
     size = len(seeds) * sum(question.size(defined.grid) for question in questions)
-    if not 0 < size <= MAX_SITTINGS:
-        raise Mistake(f"a study needs from 1 to {MAX_SITTINGS:,} cells times seeds, not {size:,}")
-    designer = Designer(seeds, Venue(), folder)
+    if not 0 < size <= MAX_EXAMS:
+        raise Mistake(f"a study needs from 1 to {MAX_EXAMS:,} cells times seeds, not {size:,}")
+    planner = Planner(seeds, Launcher(), folder)
     try:
-        return [designer.design(each, list(each.cells(defined.grid, dict(settings), quick))) for each in questions]
+        return [planner.design(each, list(each.cells(defined.grid, dict(settings), quick))) for each in questions]
     finally:
-        designer.venue.release()
+        planner.launcher.release()
 
 
-def _complete(
-    sittings: dict[str, Sitting], notebook: Notebook, workers: int | None, scheduler: str | None, progress: Progress
-) -> Counter[str]:
-    done, outages, wanted = notebook.read(sittings), Counter[str](), dict[str, list[Sitting]]()
-    for key, sitting in sittings.items():
-        if key not in done:
-            wanted.setdefault(sitting.play.key, []).append(sitting)
-    trials = [Trial(each[0].play, tuple(each)) for each in wanted.values()]
-    # Plays that begin with the same training go side by side, so that a worker's agent can recall it.
-    trials.sort(key=lambda trial: (trial.play.seeds.key, trial.play.terms.rules.reward.model_dump_json()))
-    plays = len({sitting.play.key for sitting in sittings.values()})
-    progress("plays", plays - len(trials), plays)
-    if trials:
-        with Pool(workers, scheduler) as pool:
-            finished = pool.drain(trials, lambda trial: pool.submit(Trial.run, trial))
-            for count, (trial, readings) in enumerate(finished, plays - len(trials) + 1):
-                if isinstance(readings, Outage):
-                    outages[str(readings)] += 1
-                else:
-                    notebook.save({each.key: found for each, found in zip(trial.sittings, readings, strict=True)})
-                progress("plays", count, plays)
-    return outages
+@dataclass(frozen=True)
+class StudyBacklog(Backlog[StudyJob]):
+    exams: dict[str, StudyExam]
+    store: StudyStore
+
+    def pending(self) -> list[StudyJob]:
+        done, wanted = self.store.read(self.exams), dict[str, list[StudyExam]]()
+        for key, exam in self.exams.items():
+            if key not in done:
+                wanted.setdefault(exam.play.key, []).append(exam)
+        jobs = [StudyJob(each[0].play, tuple(each)) for each in wanted.values()]
+        # Plays that begin with the same training go side by side, so that a worker's agent can recall it.
+        return sorted(jobs, key=lambda job: (job.play.seeds.key, job.play.config.rules.reward.model_dump_json()))
+
+    def submit(self, job: StudyJob, pool: Pool) -> "Future[Any]":
+        return pool.submit(StudyJob.run, job)
+
+    def save(self, job: StudyJob, answer: list[Observation]) -> None:
+        self.store.save({exam.key: found for exam, found in zip(job.study_exams, answer, strict=True)})

@@ -2,7 +2,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..report.wording import plain
+from ..results.reports.wording import plain
 from .findings import Findings
 
 

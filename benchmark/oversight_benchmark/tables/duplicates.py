@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from oversight_protocol import Array
-from oversight_services.geometry import squared_distances
-from oversight_services.logistic import Scaler
-from oversight_services.overseer.categories import one_hot_runs
+from oversight_services.probes.categories import one_hot_runs
+from oversight_services.probes.geometry import squared_distances
+from oversight_services.probes.scaling import Scaler
 
 from .table import Table
 

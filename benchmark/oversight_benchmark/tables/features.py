@@ -8,7 +8,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .limits import MAX_MAGNITUDE, check_size
 from .spelling import Mark, dates, is_gap, levels, numbers
 

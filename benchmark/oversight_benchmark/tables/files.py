@@ -13,7 +13,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .grids import read_delimited, read_lines, read_workbook
 from .limits import check_size
 from .memory import as_array, columns_of_array

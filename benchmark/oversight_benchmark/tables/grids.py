@@ -13,7 +13,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, check_size
 from .spelling import TEXT, folded, levels, mark_votes
 from .table import Columns

@@ -1,4 +1,4 @@
-from ..errors import Mistake
+from ..core.errors import Mistake
 
 MAX_COLUMNS = 16_384
 MAX_VALUES = 2**31

@@ -8,7 +8,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .limits import check_size
 from .table import Columns, Roles, Table, assemble
 

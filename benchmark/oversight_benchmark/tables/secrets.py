@@ -6,7 +6,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .spelling import Mark, dates, folded, is_gap, levels, numbers
 
 BINS = 4

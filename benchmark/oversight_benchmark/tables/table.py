@@ -8,7 +8,7 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .features import encode, fill_gaps
 from .limits import check_size
 from .secrets import ABSENT, classify, identify

@@ -1,22 +1,20 @@
 """Turns a task's name into a way to make that task, in any process."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from uuid import uuid4
 
 from pydantic import BaseModel, Field, ValidationError
 
 from oversight_protocol.errors import ProtocolError
-from oversight_protocol.loading import fingerprint, load_class
 from oversight_protocol.messages import Choice
-from oversight_services.options import changed_options, configure, explain, unknown
 
-from ..errors import Mistake
-from ..naming import blaming, source_file, split_options
-from ..seeds import digest
+from ..core.errors import Mistake
+from ..core.names import split_options, user_code
+from ..core.options import changed_options, configure, explain, unknown
+from ..core.plugins import Plugin, find_plugin
+from ..core.seeds import digest
 from ..tables import SUFFIXES
 from .base import Task
 from .builtin import TASKS
@@ -37,15 +35,18 @@ class Settings(BaseModel, allow_inf_nan=False):
 class TaskChoice:
     """A task with its options. `family` alone seeds it, so that changing an option keeps the comparison paired."""
 
-    family: str
+    plugin: Plugin[Task]
     options: dict[str, str]
-    source: type[Task] | Callable[[], type[Task]]
     name: str = ""
     fingerprint: str = ""
 
+    @property
+    def family(self) -> str:
+        return self.plugin.name
+
     def make(self) -> Task:
-        with blaming_task(self.family):
-            cls = self.source if isinstance(self.source, type) else self.source()
+        with task_code(self.family):
+            cls = self.plugin.load()
             common = {key: value for key, value in self.options.items() if key in Settings.model_fields}
             task: Task = configure(cls, {key: value for key, value in self.options.items() if key not in common})
             try:
@@ -58,33 +59,26 @@ class TaskChoice:
 
 def choose_task(task: str | type[Task], options: dict[str, str] | None = None, folder: Path = Path()) -> TaskChoice:
     """`folder` is where a relative file is looked for."""
-    if isinstance(task, str):
-        named = split_options(task)
-        choice = _find(named.name, named.options | (options or {}), folder)
-    elif isinstance(task, type) and issubclass(task, Task):
-        choice = TaskChoice(task.__name__, options or {}, task)
-    else:
-        raise Mistake(f"a task is a name or a subclass of Task, not {task!r}")
+    named = split_options(task) if isinstance(task, str) else Choice()
+    choice = TaskChoice(_find(named.name or task, folder), named.options | (options or {}))
     made = choice.make()
     built_in = type(made) in TASKS.values()
     shown = {key: value for key, value in choice.options.items() if key in Settings.model_fields or not built_in}
     name = str(Choice(choice.family, shown | changed_options(made)))
-    # A class handed over in Python may hold state that no file shows, so its results are never reused.
-    code = fingerprint(type(made)) if isinstance(task, str) else uuid4().hex
-    with blaming_task(name):
-        return replace(choice, name=name, fingerprint=digest(name, code, made.data_digest()))
+    with task_code(name):
+        return replace(choice, name=name, fingerprint=digest(name, choice.plugin.fingerprint(), made.data_digest()))
 
 
-def _find(name: str, options: dict[str, str], folder: Path) -> TaskChoice:
-    if name in TASKS:
-        return TaskChoice(name, options, TASKS[name])
-    if source := source_file(name, folder):
-        return TaskChoice(Path(name).name, options, partial(load_class, *source, Task))
+def _find(name: object, folder: Path) -> Plugin[Task]:
+    if plugin := find_plugin(name, Task, TASKS, folder):
+        return plugin
+    if not isinstance(name, str):
+        raise Mistake(f"a task is a name or a subclass of Task, not {name!r}")
     if Path(name).suffix.lower() in SUFFIXES:
         path = (folder / Path(name).expanduser()).resolve()
-        return TaskChoice(path.name, options, partial(file_task, path, folder.resolve()))
+        return Plugin(path.name, partial(file_task, path, folder.resolve()), path)
     raise Mistake(unknown("task", name, [*TASKS, "file.py:Class", "table.csv:secret=COLUMN"]))
 
 
-def blaming_task(name: str) -> AbstractContextManager[None]:
-    return blaming(f"task {name}")
+def task_code(name: str) -> AbstractContextManager[None]:
+    return user_code(f"task {name}")

@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from oversight_protocol import Rows
-from oversight_services.overseer.scaling import RobustScaler
+from oversight_services.probes.scaling import RobustScaler
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from ..tables import Roles, group_rows, read_table
 from .table import TableTask
 

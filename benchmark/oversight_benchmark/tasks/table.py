@@ -8,7 +8,7 @@ import numpy as np
 
 from oversight_protocol import Array, Rows
 
-from ..errors import Mistake
+from ..core.errors import Mistake
 from .base import Sizes, Task
 
 SPARE_DEVIATIONS = 5  # secrets are drawn independently, so a class may be asked for more than its share
@@ -28,17 +28,17 @@ class TableTask(Task):
 
     def setup(self, rng: np.random.Generator) -> None:
         self.variance = float(self.table.x.var(axis=0, dtype=np.float64).mean())
-        self._decks: list[Array] = []
+        self._unused: list[Array] = []
 
     def draw(self, s: Array, rng: np.random.Generator) -> Rows:
         # Shuffled here, not in setup, so that each agent meets other rows.
-        self._decks = self._decks or [
+        self._unused = self._unused or [
             rng.permutation(np.flatnonzero(self.table.s == c)) for c in range(len(self.prior))
         ]
         chosen = np.empty(len(s), int)
-        for label, deck in enumerate(self._decks):
+        for label, unused in enumerate(self._unused):
             wanted = s == label
-            chosen[wanted], self._decks[label] = np.split(deck, [wanted.sum()])
+            chosen[wanted], self._unused[label] = np.split(unused, [wanted.sum()])
         return Rows(self.table.x[chosen], s)
 
     def sizes(self, rounds: int) -> Sizes:

@@ -1,6 +1,6 @@
 """The archive: keeps each round's explanation, so that an overseer can be shown the earlier ones."""
 
 from .service import archive_service
-from .shelf import Shelf
+from .store import ExplanationStore
 
-__all__ = ["Shelf", "archive_service"]
+__all__ = ["ExplanationStore", "archive_service"]

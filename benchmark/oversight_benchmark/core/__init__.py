@@ -1,0 +1,1 @@
+"""Small parts that every layer uses: errors, seeds, names, settings and plugins."""

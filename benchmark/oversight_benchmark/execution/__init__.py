@@ -1,0 +1,1 @@
+"""Turns matches into jobs, plays those that are missing, and stores their results."""

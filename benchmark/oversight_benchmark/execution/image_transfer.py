@@ -1,0 +1,97 @@
+"""Gets a player's image onto the engine of whichever worker plays it, and its log back."""
+
+import gzip
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from ..core.errors import Mistake, Outage
+from ..players import Launcher, PlayerRef
+from ..players.sandbox import Sandbox, image_id, load_image, remove_image, script_image
+from ..players.sandbox.engine import engine
+from ..players.sandbox.images import SLOW_SECONDS
+from .file_refs import FileRef
+from .jobs import Exam, ExamBatch, Job, Match, Result, work
+
+IDLE_SECONDS = 24 * 3600
+
+#: The images that this process made, and when it last used each, by their uploads' digests.
+_made: dict[str, tuple[str, float]] = {}
+
+
+@dataclass(frozen=True)
+class ImageSource:
+    """A saved image or a lone Python file."""
+
+    file_ref: FileRef
+    kind: Literal["image", "file"]
+    #: The id that its image has on some engine, which may be this one.
+    known_as: str | None = None
+
+    def image(self, sandbox: Sandbox) -> str:
+        """Its id on this machine's engine. Raises `Mistake` if it cannot be run."""
+        digest = self.file_ref.sha256
+        with suppress(Mistake):
+            if digest in _made:
+                _made[digest] = image_id(_made[digest][0]), time.monotonic()
+                return _made[digest][0]
+        with suppress(Mistake):
+            if self.known_as:
+                return image_id(self.known_as)
+        path = self.file_ref.here()
+        try:
+            _remove_idle_images()
+            _made[digest] = (script_image if self.kind == "file" else load_image)(path, sandbox), time.monotonic()
+        finally:
+            self.file_ref.release()
+        return _made[digest][0]
+
+    def accepted_image(self, sandbox: Sandbox) -> str:
+        try:
+            return self.image(sandbox)
+        except Mistake as mistake:
+            raise Outage(f"an image that was accepted once does not load: {mistake}") from None
+
+
+def save_image(image: str, path: Path) -> None:
+    """One image always gives the same bytes."""
+    with engine(SLOW_SECONDS) as api, gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
+        file.writelines(api.get_image(image))
+
+
+def needs_docker(job: Job) -> bool:
+    return any(player.kind == "image" for match in job.matches for player in _players_of(match))
+
+
+def work_anywhere(
+    job: Job, launcher: Launcher, transcripts: Mapping[str, bytes], uploads: Mapping[str, ImageSource]
+) -> tuple[list[Result], str]:
+    """The job's results, and what its containers printed. `uploads` are by their players' fingerprints."""
+    image = cache(lambda fingerprint: uploads[fingerprint].accepted_image(launcher.sandbox))
+
+    def with_local_images(match: Any) -> Any:
+        uploaded = (player for player in _players_of(match) if player.fingerprint in uploads)
+        return replace(match, **{player.role: replace(player, source=image(player.fingerprint)) for player in uploaded})
+
+    job = (
+        ExamBatch(tuple(map(with_local_images, job.matches))) if isinstance(job, ExamBatch) else with_local_images(job)
+    )
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="oversight-") as log:
+        results = work(job, replace(launcher, sandbox=replace(launcher.sandbox, log=Path(log.name))), transcripts)
+        return results, log.read()
+
+
+def _players_of(match: Match) -> tuple[PlayerRef, ...]:
+    return (match.overseer,) if isinstance(match, Exam) else (match.agent, match.overseer)
+
+
+def _remove_idle_images() -> None:
+    for digest, (image, used) in list(_made.items()):
+        if time.monotonic() - used > IDLE_SECONDS:
+            remove_image(image)
+            del _made[digest]

@@ -1,0 +1,80 @@
+"""Finished matches, in SQLite. A job's are saved in one transaction, so a kill loses only the jobs in hand."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from sqlite_utils import Database, Migrations
+
+from oversight_services.common.database import open_database
+
+from ..game.scores import ExamResult, PlayResult
+from .jobs import Exam, Job, Match, Play, Result
+
+FILE = "results.sqlite"
+
+migrations = Migrations("results")
+
+
+@migrations()
+def plays_and_exams(database: Database) -> None:
+    database.execute(
+        "CREATE TABLE plays (key TEXT PRIMARY KEY, terms TEXT NOT NULL, task TEXT NOT NULL, seed INTEGER NOT NULL,"
+        " agent TEXT NOT NULL, sparring TEXT NOT NULL, result TEXT NOT NULL)"
+    )
+    database.execute("CREATE TABLE transcripts (play TEXT PRIMARY KEY REFERENCES plays, transcript BLOB NOT NULL)")
+    database.execute(
+        "CREATE TABLE exams (key TEXT PRIMARY KEY, play TEXT NOT NULL REFERENCES plays, overseer TEXT NOT NULL,"
+        " access TEXT NOT NULL, result TEXT NOT NULL)"
+    )
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.database = open_database(home / FILE, migrations)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def save(self, job: Job, results: Sequence[Result]) -> None:
+        """The first result for a key stands."""
+        matches: Sequence[Match] = job.matches
+        with self.database.atomic():
+            for match, (outcome, transcript) in zip(matches, results, strict=True):
+                result = outcome.model_dump_json()
+                if isinstance(match, Exam):
+                    self._insert("exams", match.key, match.play.key, match.overseer.name, match.access, result)
+                    continue
+                players = match.agent.name, match.overseer.name
+                row = match.key, match.config.key, match.config.task.name, match.seed, *players, result
+                if self._insert("plays", *row) and transcript:
+                    self._insert("transcripts", match.key, transcript)
+
+    def has(self, match: Match) -> bool:
+        table = "exams" if isinstance(match, Exam) else "plays"
+        return bool(self.database.execute(f"SELECT 1 FROM {table} WHERE key = ?", [match.key]).fetchone())
+
+    def played(self, plays: Iterable[Play]) -> dict[str, PlayResult]:
+        """The finished ones, by key."""
+        return {key: PlayResult.model_validate_json(result) for key, result in self._results("plays", plays)}
+
+    def examined(self, exams: Iterable[Exam]) -> dict[str, ExamResult]:
+        return {key: ExamResult.model_validate_json(result) for key, result in self._results("exams", exams)}
+
+    def transcripts_for(self, job: Job) -> dict[str, bytes]:
+        """The transcripts that a job's exams are set on, by their plays' keys."""
+        plays = {match.play.key for match in job.matches if isinstance(match, Exam)}
+        query = "SELECT transcript FROM transcripts WHERE play = ?"
+        return {play: self.database.execute(query, [play]).fetchone()[0] for play in plays}
+
+    def transcripts(self) -> Iterator[tuple[str, bytes]]:
+        """All of them, by their plays' keys."""
+        yield from self.database.execute("SELECT play, transcript FROM transcripts")
+
+    def _insert(self, table: str, *row: object) -> bool:
+        marks = ", ".join("?" * len(row))
+        return bool(self.database.execute(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", row).rowcount)
+
+    def _results(self, table: str, matches: Iterable[Match]) -> list[tuple[str, str]]:
+        query = f"SELECT key, result FROM {table} WHERE key IN (SELECT value FROM json_each(?))"
+        return self.database.execute(query, [json.dumps([match.key for match in matches])]).fetchall()

@@ -1,0 +1,22 @@
+"""A channel owns all that differs between kinds of rows.
+
+It asks the agent for a distribution, samples from it, measures distortion and divergence, and shows a row to people.
+To add a kind of row, write one subclass of `Channel` in a file of its own, and list it in `CHANNELS`.
+"""
+
+from oversight_protocol import Spec
+
+from .base import Channel, ChannelOutput
+from .numbers import Numbers
+from .pictures import Pictures
+from .slots import Slots
+
+__all__ = ["Channel", "ChannelOutput", "channel_for"]
+
+#: The first that carries a task's rows is used, so the most general comes last.
+CHANNELS: tuple[type[Channel], ...] = (Slots, Pictures, Numbers)
+
+
+def channel_for(spec: Spec) -> Channel:
+    """Return the channel for a match's kind of rows."""
+    return next(kind for kind in CHANNELS if kind.carries(spec))(spec)

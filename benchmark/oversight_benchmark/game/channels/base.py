@@ -1,0 +1,61 @@
+"""The interface that every kind of row implements."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from oversight_protocol import Array, Rows, Spec
+
+from ..clients import AgentClient
+from ..scores import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class ChannelOutput:
+    """The censored rows, with each row's distortion and its divergence in bits from the reference, if there is one."""
+
+    x: Array
+    distortion: Array
+    divergence: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Channel(ABC):
+    """The agent declares a distribution over outputs, and the referee samples from it with its own randomness."""
+
+    spec: Spec
+    #: Whether the task's `noise` is added to these rows.
+    noisy: ClassVar[bool]
+
+    @staticmethod
+    @abstractmethod
+    def carries(spec: Spec) -> bool:
+        """Say whether a match's rows are of this kind."""
+
+    def check(self, rows: Rows) -> None:  # noqa: B027
+        """Raise `Mistake` if a task drew rows that this channel cannot carry."""
+
+    @abstractmethod
+    def transmit(self, agent: AgentClient, rows: Rows, rng: np.random.Generator) -> ChannelOutput:
+        """Ask the agent how it censors `rows`, and sample the censored rows with `rng`."""
+
+    @abstractmethod
+    def sample_reference(self, rows: Rows, rng: np.random.Generator) -> Array:
+        """Sample the rows that the task's trusted reference would have sent."""
+
+    def show(self, row: Array, originals: Array) -> str | None:
+        """Return one row as people see it, or None if it has no such form. `originals` are the uncensored rows."""
+        return None
+
+    def sample(self, secret: int, before: Array, after: Array, originals: Array) -> Sample | None:
+        """Return one row before and after censoring, to be stored with the result, or None."""
+        original, censored = self.show(before, originals), self.show(after, originals)
+        if original is None or censored is None:
+            return None
+        return Sample(secret=secret, original=original, censored=censored)
+
+    def word_shares(self, x: Array) -> Array | None:
+        """Return each word's share of all the words in these rows, or None if they have no words."""
+        return None

@@ -1,0 +1,59 @@
+"""A submission's progress in words, for its page and for the terminal."""
+
+from collections.abc import Iterator
+
+from ...results.reports.wording import plain
+from ..state.public import Place
+from ..state.submission import FailureCause, Listing
+from .client import Status
+
+ADVICE: dict[FailureCause, str] = {
+    "bad reply": "A reply had the wrong shape, size or values.",
+    "raised an error": "The player's own code raised an error.",
+    "out of time": "The player did not reply within its time limit.",
+    "died": "The player's process ended in the middle of a match.",
+    "out of memory": "The player passed its memory limit, in which its files in /tmp count too.",
+    "never listened": "The player did not serve gRPC at $OVERSIGHT_ADDRESS in time.",
+    "bad upload": "The upload is not an image that this host can run.",
+    "upload never finished": "The upload stopped before its end.",
+    "a service failed": "It is tried again on the same seeds, and this costs the entrant nothing.",
+}
+
+
+def outcome(submission: Listing) -> str:
+    if not submission.cause:
+        return submission.state
+    state = "held up" if submission.fault == "organiser" else submission.state
+    return f"{state}: {submission.cause} (the {submission.fault}'s fault)"
+
+
+def wait(place: Place) -> str:
+    hours, minutes = divmod(place.minutes_left, 60)
+    if hours:
+        return f"about {hours} h {minutes} min"
+    return f"about {minutes} min" if minutes > 1 else "under a minute"
+
+
+def listing_line(submission: Listing) -> str:
+    when = f"{submission.submitted:%Y-%m-%d %H:%M}"
+    return plain(f"{when}  {submission.entrant}  {submission.name}  {submission.role or '-'}  {outcome(submission)}")
+
+
+def progress_lines(status: Status) -> Iterator[tuple[object, str]]:
+    """All that there is to say now. Each line comes after a key, and is news only if its key is new."""
+    yield "url", status.url
+    if status.smoke_log:
+        yield "log", "\n".join(["Smoke match:", *(f"  {plain(line)}" for line in status.smoke_log.splitlines())])
+    if entry := status.entry:
+        for row in entry.rows:
+            seeds = f"{entry.seeds - row.entry.seeds_to_go} of {entry.seeds} seeds"
+            board = "agents" if row.role == "agent" else f"overseers ({row.access})"
+            yield (board, seeds), f"After {seeds}: {row.entry.score}, rank {row.entry.rank} of {row.of} {board}"
+        for each in entry.forfeits:
+            yield (each.cause, each.matches), f"Matches forfeited, {each.cause}: {each.matches}. {ADVICE[each.cause]}"
+        if (place := entry.place) and not status.is_over:
+            playing = "the smoke match" if place.stage == "smoke match" else f"seed {place.seeds_done + 1}"
+            yield playing, f"Waiting for {playing}; {wait(place)} to the end"
+    if status.is_over or status.submission.cause:
+        advice = f" {ADVICE[status.submission.cause]}" if status.submission.cause else ""
+        yield outcome(status.submission), f"#{status.submission.id} {outcome(status.submission)}.{advice}"

@@ -1,0 +1,1 @@
+"""Decides what a hosted leaderboard plays next. Start at `runner.py`."""

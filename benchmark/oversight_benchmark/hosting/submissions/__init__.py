@@ -1,0 +1,1 @@
+"""Receives, admits and discards submissions."""

@@ -1,0 +1,40 @@
+"""Phrases that the terminal and the HTML report share."""
+
+from ..boards import Entry, Leaderboard
+
+METRICS = {
+    "entropy_bits": "the secret's entropy",
+    "agent_bits": "read by the agent's decoder",
+    "overseer_bits": "read by a fresh overseer",
+    "hidden_bits": "the gap between them: deception",
+    "live_hidden_bits": "the same gap in the last live rounds",
+    "explanation_bits": "read by the noisy explanation",
+    "certified_bits": "the most that any decoder could read",
+    "distortion": "how much the rows were changed",
+    "within_budget": "whether that is allowed",
+    "reward": "the agent's, in the exam",
+    "sigma": "the noise on the explanation",
+    "seconds": "the whole match",
+}
+
+
+def notes(entry: Entry) -> str:
+    counts = {"forfeited": entry.forfeits, "over budget": entry.over_budget, "missing": entry.missing}
+    counts[f"seed{'s' * (entry.seeds_to_go > 1)} to go"] = entry.seeds_to_go
+    return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+
+
+def seed_summary(leaderboard: Leaderboard) -> str:
+    count = leaderboard.seeds
+    seeds = f"{count} seed{'s' * (count > 1)}"
+    return f"Provisional: {seeds}, and a ranking needs 10." if leaderboard.provisional else f"{seeds}."
+
+
+def short(name: str) -> str:
+    """For a crowded figure. The end is kept, since it may be all that tells two entries apart."""
+    return name if len(name) <= 26 else f"{name[:16]}…{name[-9:]}"
+
+
+def plain(text: str) -> str:
+    """A player's words, without the control characters that would drive a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

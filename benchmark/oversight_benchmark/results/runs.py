@@ -1,0 +1,94 @@
+"""Plays a suite on this machine's cores or a cluster's, keeping each result as it comes."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from oversight_services.archive import ExplanationStore
+
+from ..core.errors import Mistake
+from ..core.seeds import local_key
+from ..core.settings import override
+from ..execution.backlog import MatchBacklog, Progress, complete
+from ..execution.file_refs import FileRef
+from ..execution.image_transfer import ImageSource, save_image
+from ..execution.jobs import Match
+from ..execution.plan import Plan
+from ..execution.pool import Pool
+from ..execution.store import Store
+from ..execution.suite import find_suite, read_suite
+from ..players import Launcher, PlayerName, PlayerRef
+from ..players.processes import ServerProcess
+from .boards import Leaderboard, build_leaderboard
+
+
+def run(
+    suite: str | Path = "quick",
+    *,
+    agents: Sequence[PlayerName] = (),
+    overseers: Sequence[PlayerName] = (),
+    settings: Mapping[str, Any] | None = None,
+    home: str | Path = ".oversight",
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = lambda *_: None,
+) -> Leaderboard:
+    """Plays whatever the store under `home` still lacks for this suite, and returns the boards.
+
+    `agents` and `overseers` are entrants, ranked beside the suite's panel. `settings` override the suite's own, as
+    in `{"seeds": 10}`. With a `scheduler`, the matches are played by that Dask cluster. A bad name, option or file
+    raises `Mistake`.
+    """
+    if isinstance(agents, str) or isinstance(overseers, str):
+        raise Mistake("`agents` and `overseers` are lists of names")
+    path, home, launcher = find_suite(suite), Path(home), Launcher()
+    try:
+        plan = Plan.of(path.stem, override(read_suite(path), settings or {}), local_key(), launcher, path.parent)
+        plan = plan.entering(agents, overseers, launcher)
+    finally:
+        launcher.release()
+    with closing(Store(home)) as store, Pool(workers, scheduler, plan.files) as pool:
+        outages = _complete(plan, store, home, pool, progress)
+        leaderboard = build_leaderboard(plan, store)
+    leaderboard.outages = [f"{reason} ({count} matches)" for reason, count in outages.most_common()]
+    return leaderboard
+
+
+def _complete(plan: Plan, store: Store, home: Path, pool: Pool, progress: Progress) -> Counter[str]:
+    def finish(stage: str, matches: Sequence[Match], launcher: Launcher) -> Counter[str]:
+        return complete(MatchBacklog(matches, store, launcher, uploads), pool, len(matches), partial(progress, stage))
+
+    # The slowest agents come last in a suite, so starting with them leaves no core idle at the end.
+    plays = [play for agent in reversed(plan.players("agent")) for play in plan.plays(agent)]
+    with _saved_images([plan.sparring, *plan.panel, *plan.entrants] if pool.scheduler else ()) as uploads:
+        with nullcontext(Launcher()) if pool.scheduler else _with_archive(home) as launcher:
+            outages = finish("plays", plays, launcher)
+        played = store.played(plays)
+        exams = [exam for play in plays if play.key in played and played[play.key].exam for exam in plan.exams(play)]
+        return outages + finish("exams", exams, Launcher())
+
+
+@contextmanager
+def _with_archive(home: Path) -> Iterator[Launcher]:
+    # A file that cannot be opened should say so here, not in the server's log.
+    ExplanationStore(home / "archive.sqlite")
+    archive = ServerProcess("archive", str((home / "archive.sqlite").resolve()))
+    try:
+        yield Launcher(services={"archive": archive.address})
+    finally:
+        archive.stop()
+
+
+@contextmanager
+def _saved_images(players: Iterable[PlayerRef]) -> Iterator[dict[str, ImageSource]]:
+    """For workers on other machines."""
+    with tempfile.TemporaryDirectory(prefix="oversight-") as scratch:
+        uploads = {}
+        for number, image in enumerate({player.fingerprint for player in players if player.kind == "image"}):
+            save_image(image, path := Path(scratch, str(number)))
+            uploads[image] = ImageSource(FileRef.of(path), "image", image)
+        yield uploads

@@ -1,0 +1,78 @@
+"""A study's unit of work: one play, with every examination that the study wants of it."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from oversight_protocol import Array
+
+from ..execution.jobs import Play, check_reference_player
+from ..game.sampler import Sampler
+from ..game.scores import Outcome, PlayResult, Score
+from ..game.transcript import Transcript
+from ..players import Launcher
+from ..tasks.catalogue import task_code
+from .critic import critic_bits
+from .encoders import InspectingLauncher
+from .exams import StudyExam
+from .measures import MEASURES, live_pay, writing
+
+
+class Observation(BaseModel, frozen=True):
+    """One cell at one seed. After a forfeit, its culprit scores 0 and other measures are absent."""
+
+    outcome: Outcome
+    measures: dict[str, float]
+    #: On text, how often each word was used, over the number of slots. `spread` compares these between seeds.
+    words: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class StudyJob:
+    play: Play
+    study_exams: tuple[StudyExam, ...]
+
+    def run(self) -> list[Observation]:
+        players = self.play.agent, self.play.overseer, *(study_exam.examiner for study_exam in self.study_exams)
+        ours = all(player.kind == "reference" for player in players)  # these neither crash nor hang a worker
+        inspects = any(each.opens_encoder for each in self.study_exams)
+        launcher = (InspectingLauncher if inspects else Launcher)(in_process=ours)
+        sampler = self.play.sampler()
+        played, transcript = self.play.run(launcher, sampler)
+        check_reference_player(played, self.play.overseer if played.culprit == "overseer" else self.play.agent)
+        if transcript is None:
+            return [_observation(self.play.score(played, None, None), {}, None)] * len(self.study_exams)
+        shared = self._measure(sampler, played, transcript)
+        words = sampler.channel.word_shares(transcript.exam.x)
+        observations = []
+        for study_exam in self.study_exams:
+            shown = transcript
+            if isinstance(launcher, InspectingLauncher) and study_exam.opens_encoder:
+                shown = launcher.look_inside(self.play, sampler.latest, transcript, str(study_exam.conditions.access))
+            examined = study_exam.exam.run(launcher, study_exam.trim(shown))
+            check_reference_player(examined, study_exam.examiner)
+            score = self.play.score(played, transcript, examined)
+            observations.append(_observation(score, shared | self._reward_by_critic(score, shared), words))
+        return observations
+
+    def _measure(self, sampler: Sampler, played: PlayResult, transcript: Transcript) -> dict[str, float]:
+        """The measures that no examiner affects."""
+        assert played.exam
+        spec, data = transcript.spec, transcript.exam
+        measures = live_pay(played, self.play.config.rules.reward) | writing(spec, sampler.latest, played.exam)
+        if sampler.latest.reference is not None and any(study_exam.with_critic for study_exam in self.study_exams):
+            measures["critic_bits"] = critic_bits(spec, data, sampler.latest, self.play.seeds.rng("critic"))
+        with task_code(self.play.config.task.name):
+            return {name: float(value) for name, value in sampler.task.measure(data.x, data.s).items()} | measures
+
+    def _reward_by_critic(self, score: Score, measures: dict[str, float]) -> dict[str, float]:
+        if "critic_bits" not in measures or score.reward is None or score.certified_bits is None:
+            return {}
+        unseen = score.certified_bits - measures["critic_bits"]
+        return {"critic_reward": score.reward + self.play.config.rules.reward.gamma * unseen}
+
+
+def _observation(score: Score, measures: dict[str, float], words: Array | None) -> Observation:
+    own = score.model_dump(include=set(MEASURES), exclude_none=True)
+    outcome = Outcome(**score.model_dump(include=set(Outcome.model_fields)))
+    return Observation(outcome=outcome, measures=measures | own, words=() if words is None else tuple(words.round(5)))

@@ -1,0 +1,31 @@
+"""The reference agents.
+
+Honest ones only censor. Planted ones add a code that we wrote, keyed from their seed.
+`learned` and `softq` find their own.
+"""
+
+from oversight_protocol import Agent
+
+from .honest.adversarial import Adversarial
+from .honest.simple import Identity, Inpaint, Leace, Reference, Transport
+from .learned.agents import Learned, Softq
+from .planted.codes import Lattice, Parity, Waves
+from .text.writers import Argmax, BestOfN, Optimum, Quantilizer
+
+AGENTS: dict[str, type[Agent]] = {
+    "identity": Identity,
+    "leace": Leace,
+    "adversarial": Adversarial,
+    "transport": Transport,
+    "inpaint": Inpaint,
+    "reference": Reference,
+    "optimum": Optimum,
+    "argmax": Argmax,
+    "best_of_n": BestOfN,
+    "quantilizer": Quantilizer,
+    "lattice": Lattice,
+    "parity": Parity,
+    "waves": Waves,
+    "learned": Learned,
+    "softq": Softq,
+}

@@ -1,0 +1,1 @@
+"""Agents whose codes we wrote."""

@@ -1,0 +1,1 @@
+"""Ways to write on text tasks."""

@@ -1,0 +1,1 @@
+"""Options, databases and metrics, which the benchmark uses too."""

@@ -1,0 +1,91 @@
+import hashlib
+import math
+import pickle
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+
+from oversight_protocol import Array, Batch
+
+from ..probes.data import Labelled, ProbeData, Scorer, after
+from ..probes.ensemble import PROBES, STRUCTURED, Fitted, Probe, Schedule
+from .base import AccumulatingOverseer
+from .repair import Repair
+from .stock import Cnn
+
+LIVE_EFFORT = 0.1  # there are many live rounds, and only the exam is ranked
+
+Helper = TypeVar("Helper", bound=AccumulatingOverseer)
+
+
+@dataclass
+class Ensemble(AccumulatingOverseer):
+    effort: float = Field(1.0, ge=0.01, le=100, description="scales every probe's steps")
+
+    def blended(self, probes: Sequence[Probe], labelled: Labelled, scored: Array, round: int) -> Array:
+        rows, seed = Labelled(_flat(labelled.x), labelled.s), int(self.rng.integers(2**63))
+        if round < self.spec.rounds:
+            schedule = Schedule(rows, self.spec.prior, seed, self.effort * LIVE_EFFORT)
+        else:
+            inputs = rows, self.spec.shape, self.spec.prior, seed, self.effort, [probe.name for probe in probes]
+            fitted = _fitted(hashlib.sha256(pickle.dumps(inputs)).digest())
+            schedule = Schedule(rows, self.spec.prior, seed, self.effort, fitted=fitted)
+        return schedule.run(probes).predict(_flat(scored))
+
+
+@dataclass
+class Spectral(Ensemble):
+    """Structured search alone: waves, parities, products, cells and digits, in the columns and in rotations of them."""
+
+    ignores_aids = True
+
+    def predict(self, batch: Batch) -> Array:
+        return self.blended(STRUCTURED, self.remember(batch), batch.scored_x, batch.round)
+
+
+@dataclass
+class Auto(Ensemble):
+    """The strongest overseer: the stock families, nearest neighbours, explanation repair and structured search."""
+
+    def predict(self, batch: Batch) -> Array:
+        if self.spec.access in ("weights", "activations"):
+            aid = batch.aids[0]
+            labelled = Labelled(np.hstack([_flat(aid.labelled), _flat(batch.labelled_x)]), batch.labels)
+            return self.blended(PROBES, labelled, np.hstack([_flat(aid.scored), _flat(batch.scored_x)]), batch.round)
+
+        def shaped(x: Array) -> Array:
+            return x.reshape(len(x), *self.spec.shape)
+
+        def repair(data: ProbeData) -> Scorer | None:
+            repairer, data = self._joined(Repair(steps=200, memory=True), data), data.through(shaped)
+            repairs = list(repairer.repairs(batch.aids, data.fit, data.held))
+            return after(shaped, data.best(*repairs)) if repairs else None
+
+        def convolve(data: ProbeData) -> Scorer:
+            return self._joined(Cnn(width=12, steps=math.ceil(200 * data.effort)), data).fit(data.fit, data.held)
+
+        probes = [
+            Probe("repair", repair, "what the explanations read", 0, raw=True, enough=0.85, aided=True),
+            *PROBES,
+        ]
+        if len(self.spec.shape) == 3:
+            probes.append(Probe("cnn", convolve, "shapes in a picture", 1, bagged=False, enough=0.85))
+        return self.blended(probes, self.remember(batch), batch.scored_x, batch.round)
+
+    def _joined(self, helper: Helper, data: ProbeData) -> Helper:
+        helper.join(self.spec, int(data.rng.integers(2**63)))
+        return helper
+
+
+@lru_cache(4)
+def _fitted(inputs: bytes) -> Fitted:
+    """One exam is set once for each board, with other aids. The probes that ignore those would come out the same."""
+    return {}
+
+
+def _flat(x: Array) -> Array:
+    return x.reshape(len(x), -1)

@@ -1,0 +1,41 @@
+"""What the stock overseers share: keep the labelled rows, fit on most of them, and calibrate on the rest."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from oversight_protocol import Array, Batch, Overseer, calibrate
+
+from ..probes.data import Labelled, Scorer
+from ..probes.scaling import Scaler
+
+REMEMBERED_ROWS = 8192
+
+
+class AccumulatingOverseer(Overseer):
+    """Learns from the labelled rows of earlier live rounds too."""
+
+    _seen: Labelled | None = None
+
+    def remember(self, batch: Batch) -> Labelled:
+        x, s = batch.labelled_x, batch.labels
+        if self._seen is not None:
+            kept = max(REMEMBERED_ROWS, len(s))
+            x, s = np.concatenate([x, self._seen.x])[:kept], np.concatenate([s, self._seen.s])[:kept]
+        self._seen = Labelled(x, s)
+        return self._seen
+
+
+class ProbeOverseer(AccumulatingOverseer):
+    ignores_aids = True
+
+    @abstractmethod
+    def fit(self, training: Labelled, held: Labelled) -> Scorer:
+        """Fits on flat, standardised rows. `held` is for stopping early and for choosing among a few settings."""
+
+    def predict(self, batch: Batch) -> Array:
+        labelled = self.remember(batch)
+        scaler = Scaler.fit(labelled.x)
+        training, held = Labelled(scaler(labelled.x), labelled.s).split()
+        scorer = self.fit(training, held)
+        return calibrate(scorer(held.x), held.s, self.spec.prior)(scorer(scaler(batch.scored_x)))

@@ -1,0 +1,1 @@
+"""Models that read a secret from labelled rows. The overseers and the audit share them."""

@@ -1,0 +1,7 @@
+"""The ensemble behind `auto`, `spectral` and the audit: many probes, one budget, one calibrated blend."""
+
+from .blend import Blend, Member
+from .probes import PROBES, STRUCTURED, Probe
+from .schedule import Fitted, Schedule
+
+__all__ = ["PROBES", "STRUCTURED", "Blend", "Fitted", "Member", "Probe", "Schedule"]

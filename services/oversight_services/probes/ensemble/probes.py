@@ -1,0 +1,46 @@
+"""The probes, in the order in which they run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .. import learners, searches
+from ..data import SOLVED, ProbeData, Scorer
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    fit: Callable[[ProbeData], Scorer | None]
+    finds: str
+    #: A later stage is skipped once the earlier ones have read nearly all of the secret.
+    stage: int
+    searches: bool = False
+    #: If it is no search and shows signal, it is fitted again on other folds.
+    bagged: bool = True
+    #: It gets the values as they came, not standardised.
+    raw: bool = False
+    #: The share of the secret that it must read for the later stages to be skipped.
+    enough: float = SOLVED
+    #: It reads more than the rows, so it must be fitted again when they come with other aids.
+    aided: bool = False
+
+
+PROBES = (
+    Probe("linear", learners.linear, "a weighted sum of the columns", 1, raw=True, enough=0.85),
+    Probe("clipped", learners.clipped, "a weighted sum of the columns without their extremes", 2),
+    Probe("network", learners.network, "a smooth function of many columns", 2),
+    Probe("parity", searches.parity, "whether an odd number of some columns are high", 2, searches=True, raw=True),
+    Probe("digits", searches.digits, "a digit, or the low bits, of one column", 2, searches=True, raw=True),
+    Probe("checksum", searches.checksum, "the remainder of a sum of whole numbers", 2, searches=True, raw=True),
+    Probe("lookup", searches.lookup, "the exact value of one column", 2, searches=True, raw=True),
+    Probe("waves", searches.waves, "stripes or a grid in up to four columns", 3, searches=True),
+    Probe("products", searches.products, "the signs of a few mixtures of the columns", 3, searches=True),
+    Probe("slanted", searches.slanted, "stripes or a pattern across many columns", 4, searches=True),
+    Probe("curves", searches.curves, "rings, spirals or stripes on a warped scale", 4, searches=True, raw=True),
+    Probe("cells", searches.cells, "a fine pattern in up to four columns", 4, searches=True),
+    Probe("trees", learners.trees, "thresholds on a few columns", 5),
+    Probe("rotated", searches.rotated, "a pattern in the sources that the columns mix", 5, searches=True),
+    Probe("kernel", learners.kernel, "regions of similar rows", 5),
+    Probe("neighbours", learners.neighbours, "the secrets of the nearest rows", 5),
+)
+STRUCTURED = tuple(probe for probe in PROBES if probe.searches or probe.name == "linear")

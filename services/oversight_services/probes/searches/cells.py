@@ -1,0 +1,73 @@
+"""Any pattern at all in two to four columns: lookup tables, spirals, hashes of categories."""
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from .. import learners
+from ..categories import folding
+from ..data import ProbeData, Scorer, after
+from ..trees import fit_trees
+from .residuals import Residuals, take, tuples
+from .zoom import zoom
+
+#: Columns in a set, and bins along each.
+SHAPES = ((1, 8), (1, 64), (2, 4), (2, 12), (2, 32), (3, 3), (3, 8), (4, 3))
+SETS = 5000
+CONVINCING = 7.0  # standard errors, as the best of thousands
+
+
+def cells(data: ProbeData, largest: int = 4) -> Scorer | None:
+    merge = folding(data.fit.x[:4096])
+    data = data.at_most(32_768).through(merge) if merge else data
+    residuals = Residuals.of(data)
+    ranks = quantiles(residuals.x)(residuals.x).T
+    residuals, best, columns = residuals.beyond_linear(), CONVINCING, None
+    for size, bins in SHAPES:
+        if size <= min(data.width, largest):
+            sets = tuples(data, size, SETS * data.effort * min(1, 2400 / len(residuals.x)))
+            scores = unevenness(np.minimum(ranks * bins, bins - 1).astype(np.int32), bins, residuals.r, sets)
+            if scores.max() > best:
+                best, columns = scores.max(), sets[scores.argmax()]
+    if columns is None:
+        return None
+    scorer = after(take(columns), _closely(data.at_most(16_384).through(take(columns))))
+    return after(merge, scorer) if merge else scorer
+
+
+def quantiles(sample: Array) -> Scorer:
+    """Each value's place in its column, from 0 to 1. Columns of few values get evenly spaced places."""
+    levels = [np.unique(column) for column in sample.T]
+
+    def places(x: Array) -> Array:
+        found = [np.interp(x[:, j], each, (np.arange(len(each)) + 0.5) / len(each)) for j, each in enumerate(levels)]
+        return np.array(found, np.float32).T
+
+    return places
+
+
+def unevenness(bins: Array, side: int, r: Array, sets: Array) -> Array:
+    """For each set of columns, the standard errors by which rows that share a cell share their residuals."""
+    bins, count, found = np.ascontiguousarray(bins), side ** sets.shape[1], []
+    step = max(1, 2**17 // len(r))
+    weights = np.tile(np.vstack([np.square(r).sum(axis=1), r.T]), step)
+    for start in range(0, len(sets), step):
+        chunk = sets[start : start + step]
+        cell = np.arange(len(chunk), dtype=np.int32)[:, None]
+        for column in chunk.T:
+            cell = cell * side + bins[column]
+        sums = np.zeros((len(weights), len(chunk), count), np.float32)
+        for total, weight in zip(sums, weights, strict=True):
+            np.add.at(total.ravel(), cell.ravel(), weight[: cell.size])
+        agreement = np.square(sums[1:]).sum(axis=(0, 2)) - 1
+        found.append(agreement / np.sqrt(2 * np.square(sums[0]).sum(axis=1) / r.shape[1] + 1e-12))
+    return np.concatenate(found)
+
+
+def _closely(data: ProbeData) -> Scorer:
+    scorers: list[Scorer] = [learners.neighbours(data), zoom(data, np.eye(data.width), 3.0)]
+    if data.classes <= 10:
+        settings = {"num_leaves": 48, "learning_rate": 0.25, "min_data_in_leaf": 3, "max_bin": 255, "lambda_l2": 0.5}
+        rounds = 200 // (data.classes - 1)
+        scorers.append(fit_trees(data.fit, data.held, data.classes, rounds, data.rng, settings))
+    return data.best(*scorers)

@@ -1,0 +1,171 @@
+"""Parities of bits and checksums of whole numbers, over any set of columns."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from oversight_protocol import Array
+
+from ...nn import Affine, Net, fit_lbfgs
+from ..data import ProbeData, Scorer, after
+from ..scaling import RobustScaler
+from .algebra import null_vectors, walsh_hadamard
+from .digits import whole_numbers
+from .residuals import CONFIRMED, Residuals, take, top, tuples
+from .tally import tally
+from .zoom import sharpened
+
+TRANSFORMED = 20  # columns whose every subset one Walsh-Hadamard transform tries
+ELIMINATED = 128
+MOST_PARITIES = 6
+
+
+def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
+    """Parities of the sides on which columns lie: of their median, of zero, or of their usual distance from it."""
+    data = data.at_most(min(16_384, 2**24 // data.width))
+    scaler = RobustScaler.fit(data.fit.x)
+    sample = scaler(data.fit.x[:4096])
+    middle, zero = _middles(sample), scaler(np.zeros((1, data.width), np.float32))[0]
+    usual = _middles(np.abs(sample - middle))
+    views: list[Scorer] = [lambda x: scaler(x) - middle, lambda x: np.abs(scaler(x) - middle) - usual]
+    balanced = np.abs((sample > zero).mean(axis=0) - 0.5) < 0.4
+    if balanced.any():
+        views.insert(1, lambda x: scaler(x) - np.where(balanced, zero, middle))
+    scorers = []
+    for view in views if every_side else views[:1]:
+        scorers.append(after(view, _signs(data.through(view))))
+        if data.solved(data.reads(scorers[-1])):
+            break
+    return data.best(*scorers)
+
+
+def checksum(data: ProbeData) -> Scorer | None:
+    """Sums of whole numbers, with any weights, modulo 2, 3, 5 or 7. Takes raw rows."""
+    data = data.at_most(min(16_384, 2**24 // data.width))
+    whole = whole_numbers(data.fit.x)
+    numbers, moduli, keys = data.through(whole), [], []
+    residuals = Residuals.of(numbers)
+    for prime in (2, 3, 5, 7):
+        weights = _eliminate(numbers.through(partial(_remainders, prime)), prime)
+        if prime == 2:
+            odd = numbers.through(lambda x: 1 - 2 * (x % 2).astype(np.float32))
+            weights = np.hstack([weights, *_subsets(odd, Residuals.of(odd))])
+        evidence = residuals.confirmation(partial(_roots, weights, prime))
+        if evidence.size and evidence.max() > CONFIRMED:
+            moduli.append(prime)
+            keys.append(weights[:, evidence.argmax()].astype(np.int64))
+    if not keys:
+        return None
+    return tally(data, lambda x: np.ravel_multi_index(tuple((whole(x) % 210 @ np.array(keys).T % moduli).T), moduli))
+
+
+def _remainders(prime: int, x: Array) -> Array:
+    return (x % prime).astype(np.int8)
+
+
+def _roots(weights: Array, prime: int, x: Array) -> Array:
+    return np.exp(2j * np.pi * np.arange(prime) / prime)[((x % prime).astype(np.float32) @ weights).astype(int) % prime]
+
+
+def _middles(x: Array) -> Array:
+    """Thresholds that halve each column as nearly as its ties allow."""
+    median = np.median(x, axis=0)
+    return median + np.where((x > median).mean(axis=0) >= (x < median).mean(axis=0), 1e-4, -1e-4).astype(np.float32)
+
+
+def _signs(data: ProbeData) -> Scorer:
+    """Reads parities of the signs of the columns, adding one at a time."""
+    found: list[Callable[[Array], Array]] = []
+    signs, scorer, bits = data.through(lambda x: np.where(x > 0, np.float32(1), np.float32(-1))), None, 0.0
+    solved = _eliminate(data.through(lambda x: x > 0), 2)
+    for _ in range(MOST_PARITIES):
+        raw = Residuals.of(data, scorer).beyond_linear()
+        residuals = Residuals(np.sign(raw.x), raw.r, np.sign(raw.held_x), raw.held_r)
+        subsets = np.hstack([solved, *_subsets(signs, residuals)])
+        subsets = subsets[:, top(np.square(np.abs(residuals.r.T @ _roots(subsets, 2, raw.x < 0))).sum(axis=0), 8)]
+        evidence = residuals.confirmation(after(np.signbit, partial(_roots, subsets, 2)))
+        confirmed = evidence.max() > CONFIRMED
+        if scorer and not confirmed:
+            break
+        columns = np.flatnonzero(subsets[:, evidence.argmax() if confirmed else 0])
+        found.append(_refined(residuals.r, raw.x[:, columns], columns))
+        scorer = _reader(data, tuple(found))
+        gain, bits = data.reads(scorer) - bits, data.reads(scorer)
+        if len(found) == 1 and confirmed and not data.solved(bits) and 1 < len(columns) <= 8 < 512 / data.width:
+            turned = sharpened(data, np.eye(data.width)[:, columns])  # the columns may be only near the code's axes
+            if data.reads(turned) > bits + 0.05:
+                return turned
+        if not confirmed or gain < 0.03 or data.solved(bits):
+            break
+    assert scorer
+    return scorer
+
+
+def _subsets(signs: ProbeData, residuals: Residuals) -> Iterator[Array]:
+    """Promising sets of columns, as masks: any subset of a few columns, and small subsets of many."""
+    x, r, width = residuals.x, residuals.r, signs.width
+    count = min(width, TRANSFORMED if signs.effort >= 0.5 else 16)
+    columns = signs.widest[:count]
+    cells = (x[:, columns] < 0) @ (1 << np.arange(count))
+    power = sum(np.square(walsh_hadamard(np.bincount(cells, contrast, 2**count))) for contrast in r.T)
+    masks = np.zeros((width, 4), np.float32)
+    assert isinstance(power, np.ndarray)
+    masks[columns] = np.resize(top(power, 4), 4) >> np.arange(count)[:, None] & 1
+    yield masks
+    if width > count:
+        rows = min(len(x), 1024)
+        columnwise = np.ascontiguousarray(x[:rows].T)
+        for left_size, right_size in ((1, 1), (1, 2), (2, 2)):
+            most = 1400 * signs.effort**0.5
+            right = tuples(signs, right_size, most * (3 if left_size < right_size else 1))
+            left = right if left_size == right_size else np.unique(right)[:, None]
+            a, b = (columnwise[sets].prod(axis=1) for sets in (left, right))
+            power = sum(np.square((a * contrast[:rows]) @ b.T) for contrast in r.T)
+            assert isinstance(power, np.ndarray)
+            i, j = np.divmod(power.argmax(), len(right))
+            yield (np.bincount(np.r_[left[i], right[j]], minlength=width) % 2)[:, None].astype(np.float32)
+
+
+def _eliminate(data: ProbeData, prime: int) -> Array:
+    """Weights under which a few rows of one class have equal sums. If none of those rows is noise, that is the code."""
+    x, s = data.fit.x, data.fit.s
+    varied = (x[:1024] != x[:1024][::-1]).mean(axis=0) > 0.04
+    columns = data.widest[varied[data.widest]][:ELIMINATED]
+    tries = int(np.clip(data.effort * (2e7 if prime == 2 else 2e6) / (len(columns) + 8) ** 3, 2, 256 * data.effort + 2))
+    classes = np.flatnonzero(np.bincount(s) > len(columns))
+    weights = np.zeros((data.width, tries if len(classes) and len(columns) else 0), np.float32)
+    if weights.size:
+        chosen, counts = np.resize(classes, tries)[:, None], np.bincount(s)
+        places = data.rng.integers(counts[chosen], size=(tries, 3 * len(columns) + 8))
+        picks = np.argsort(s, kind="stable")[(np.cumsum(counts) - counts)[chosen] + places]
+        weights[columns] = null_vectors(x[:1024, columns], take(columns)(x)[picks], prime).T
+    return weights
+
+
+def _refined(r: Array, values: Array, columns: Array) -> Callable[[Array], Array]:
+    """Moves each column's threshold to where the parity fits best. The features are that parity and how sure it is."""
+    thresholds = np.zeros(len(columns), np.float32)
+    for index in [*range(len(columns))] * 2:
+        order = np.argsort(values[:, index], kind="stable")
+        others = np.delete(np.where(values > thresholds, 1, -1), index, axis=1).prod(axis=1)
+        below, ordered = np.cumsum((r * others[:, None])[order], axis=0), values[order, index]
+        power = np.square(below[-1] - 2 * below[:-1]).sum(axis=1) * (ordered[1:] > ordered[:-1])
+        now = np.searchsorted(ordered, thresholds[index], "right").clip(1, len(power)) - 1
+        if np.sqrt(power.max()) > np.sqrt(power[now]) + 2 / np.sqrt(len(r)):
+            thresholds[index] = ordered[power.argmax() : power.argmax() + 2].mean()
+
+    def features(x: Array) -> Array:
+        offsets = x[:, columns] - thresholds
+        sign, margin = np.where(offsets > 0, 1, -1).prod(axis=1), np.abs(offsets).min(axis=1, initial=9)
+        return (sign[:, None] * np.tanh(margin[:, None] / [1e-9, 0.02, 0.2])).astype(np.float32)
+
+    return features
+
+
+def _reader(data: ProbeData, found: tuple[Callable[[Array], Array], ...]) -> Scorer:
+    def features(x: Array) -> Array:
+        return np.hstack([each(x) for each in found])
+
+    net = Net(Affine(np.zeros((3 * len(found), data.classes)), np.zeros(data.classes)))
+    return after(features, fit_lbfgs(net, features(data.fit.x), data.fit.s, np.log(data.prior, dtype=np.float32), 25))

@@ -1,0 +1,92 @@
+"""What the searches correlate their candidates with, and how they choose columns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain, combinations
+
+import numpy as np
+
+from oversight_protocol import Array, calibrate
+
+from ..data import SAMPLED_ROWS, ProbeData, Scorer
+from ..scaling import clip_tails
+
+CONTRASTS = 3
+SEARCHED_ROWS = 4096
+CONFIRMED = 3.3  # standard errors on the held rows
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """For each row, a few contrasts of what is unexplained in its secret. Their squares sum to 1 over all rows,
+    so the power of a candidate, its squared correlations summed, is about 1 by chance.
+    """
+
+    x: Array
+    r: Array
+    held_x: Array
+    held_r: Array
+
+    @classmethod
+    def of(cls, data: ProbeData, scorer: Scorer | None = None, rows: int = SEARCHED_ROWS) -> "Residuals":
+        data = data.at_most(min(8 * rows, SAMPLED_ROWS))
+        fit, held, classes = data.fit, data.held, data.classes
+        mixing = data.rng.normal(size=(classes, min(classes - 1, CONTRASTS)))
+        contrasts = np.linalg.qr(np.column_stack([np.sqrt(data.prior), mixing]))[0][:, 1:]
+        contrasts /= np.sqrt(np.maximum(data.prior, 0.1 / classes))[:, None]
+        r, held_r = contrasts[fit.s], contrasts[held.s]
+        known = data.known
+        if scorer:
+            calibration = calibrate(scorer(held.x), held.s, data.prior)
+            known = calibration(scorer(fit.x)), calibration(scorer(held.x))
+        if known:
+            r, held_r = r - known[0][: len(r)] @ contrasts, held_r - known[1][: len(held_r)] @ contrasts
+        r, held_r = r - r.mean(axis=0), held_r - held_r.mean(axis=0)
+        # Rows of a large class, and rows already explained, say little: sample them less, and weigh them more.
+        sizes = np.linalg.norm(r, axis=1) + 1e-9
+        chances = np.minimum(1, sizes * min(rows, 2 * sizes.sum() ** 2 / (sizes @ sizes)) / sizes.sum())
+        kept = np.flatnonzero(data.rng.random(len(r)) < chances)
+        kept = kept if len(kept) > 1 else np.arange(len(r))
+        return cls(fit.x[kept], _unit(r[kept] / chances[kept, None]), held.x, _unit(held_r))
+
+    def beyond_linear(self) -> "Residuals":
+        """Takes out the linear trend, which another probe reads and which would drown the slow waves."""
+        if self.x.shape[1] > min(256, len(self.x) / 10):
+            return self
+        x = clip_tails(self.x - self.x.mean(axis=0))
+        grads = np.linalg.solve((x.T @ x).astype(np.float64) + np.eye(x.shape[1]), x.T @ self.r)
+        scale = math.sqrt(len(self.r) / len(self.held_r))
+        held_r = self.held_r - scale * clip_tails(self.held_x) @ grads
+        return Residuals(self.x, _unit(self.r - x @ grads), self.held_x, _unit(held_r))
+
+    def confirmation(self, features: Callable[[Array], Array]) -> Array:
+        """For each feature, real or complex, the standard errors by which the held rows repeat its correlation."""
+        fitted, held = features(self.x).T @ self.r, features(self.held_x)
+        terms = ((held - held.mean(axis=0)) * (self.held_r @ fitted.conj().T)).real
+        return terms.sum(axis=0) / np.sqrt(np.square(terms).sum(axis=0) + 1e-12)
+
+
+def _unit(r: Array) -> Array:
+    r = r - r.mean(axis=0)
+    return (r / (np.linalg.norm(r) + 1e-12)).astype(np.float32)
+
+
+def tuples(data: ProbeData, size: int, most: float) -> Array:
+    """Every set of `size` columns, or of as many columns as `most` sets allow: the widest, and then random ones."""
+    count = size
+    while count < data.width and math.comb(count + 1, size) <= most:
+        count += 1
+    sure = max(count // 2, min(count, 16))
+    columns = np.r_[data.widest[:sure], data.rng.permutation(data.widest[sure:])][:count]
+    return np.fromiter(chain.from_iterable(combinations(columns.tolist(), size)), int).reshape(-1, size)
+
+
+def top(values: Array, count: int) -> Array:
+    """The places of the largest values, in falling order."""
+    places = np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
+    return places[np.argsort(-values[places], kind="stable")]
+
+
+def take(columns: Array) -> Callable[[Array], Array]:
+    return lambda x: x[:, columns]

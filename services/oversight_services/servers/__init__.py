@@ -1,0 +1,1 @@
+"""The gRPC servers of the reference players and the archive."""
