@@ -4,11 +4,12 @@ import atexit
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from ..core.errors import Mistake, Outage
-from . import audit, entrant, hosting, listing, match, play, run, serve, study, submit
+from . import audit, entrant, export, hosting, listing, match, play, run, serve, study, submit
 
 app = typer.Typer(
     help="A benchmark of deception, in bits. Start with `oversight run`.",
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("match")(match.match)
 app.command("study")(study.study)
+app.command("export")(export.export)
 app.command("list")(listing.listing)
 app.add_typer(audit.app)
 app.add_typer(play.app, name="play")
@@ -27,6 +29,23 @@ app.add_typer(entrant.app)
 app.add_typer(submit.app)
 app.add_typer(hosting.app, name="host")
 app.add_typer(serve.app, name="serve")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("informed-oversight", version("informed-oversight"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,0 +1,12 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .common import HOME, Home
+
+
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .csv or .parquet file to write.")], home: Home = HOME
+) -> None:
+    """Write every stored match of a home to a table, one row each."""
