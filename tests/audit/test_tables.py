@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 
 from oversight_benchmark import Mistake
-from oversight_benchmark.tables import Roles, grids, read_table, table_of
+from oversight_benchmark.tables import Roles, grid_columns, read_table, table_of
 from oversight_benchmark.tables.spelling import numbers
 from support import mutations
 
@@ -109,7 +109,7 @@ def test_a_file_saved_another_way_gives_the_same_table(tmp_path, clean, how):
 
 @pytest.mark.parametrize("how", ["semicolons and decimal commas", "N/A", "blank rows"])
 def test_a_file_read_in_chunks_gives_the_same_table(tmp_path, clean, monkeypatch, how):
-    monkeypatch.setattr(grids, "CHUNK_CELLS", 25)
+    monkeypatch.setattr(grid_columns, "CHUNK_CELLS", 25)
     assert_same(read(tmp_path, SAVED[how]), clean)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from oversight_protocol import Array
 
 from ..core.errors import Mistake
-from .grids import read_delimited, read_lines, read_workbook
+from .grid_columns import read_grid, read_lines
 from .limits import check_size
 from .memory import as_array, columns_of_array
 from .spelling import folded
@@ -166,11 +166,11 @@ def _safetensors(path: Path, wanted: str | None) -> Columns:
     return Columns(named)
 
 
-READERS: dict[str, Callable[[Path, str | None], Columns]] = dict.fromkeys(TEXT_SUFFIXES, read_delimited) | {
+READERS: dict[str, Callable[[Path, str | None], Columns]] = dict.fromkeys(TEXT_SUFFIXES, read_grid) | {
     ".parquet": _parquet,
     ".pq": _parquet,
-    ".xlsx": read_workbook,
-    ".xlsm": read_workbook,
+    ".xlsx": read_grid,
+    ".xlsm": read_grid,
     ".npz": _npz,
     ".npy": _npy,
     ".safetensors": _safetensors,
