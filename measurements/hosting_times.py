@@ -24,7 +24,7 @@ import requests
 
 from docker_support import docker, stand_in
 from hosting.deployment import Deployment
-from hosting.office import add_crowd, until
+from hosting.inline_host import add_crowd, until
 from hosting.processes import COMMAND, fetch
 from oversight_benchmark.hosting.entrant.client import Client
 from oversight_benchmark.hosting.entrant.upload import pack

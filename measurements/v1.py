@@ -19,7 +19,7 @@ from measurements.hosting_times import stopwatch
 
 from docker_support import docker, stand_in
 from hosting.deployment import Deployment
-from hosting.office import until
+from hosting.inline_host import until
 from hosting.processes import COMMAND, fetch
 from oversight_benchmark.execution.plan import Plan
 from oversight_benchmark.execution.store import Store

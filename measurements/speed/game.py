@@ -13,7 +13,7 @@ from unittest.mock import patch
 import loky
 import numpy as np
 
-from hosting.office import until
+from hosting.inline_host import until
 from hosting.processes import COMMAND, Host
 from oversight_benchmark import match
 from oversight_benchmark.core.threads import ONE_THREAD

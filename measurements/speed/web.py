@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE, Popen
 
 import requests
 
-from hosting.office import add_crowd, until
+from hosting.inline_host import add_crowd, until
 from hosting.processes import COMMAND, Host
 from oversight_benchmark.hosting.state.database import HostDatabase
 from oversight_benchmark.hosting.state.home import Home

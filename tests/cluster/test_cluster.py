@@ -7,7 +7,7 @@ import pytest
 
 from cluster.machines import Machines, certificate, holding
 from docker_support import leftovers
-from hosting.office import SUITE, until
+from hosting.inline_host import SUITE, until
 from hosting.processes import COMMAND, Host
 from oversight_benchmark import run
 from oversight_benchmark.core.errors import Mistake, Outage

@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from hosting.office import Office
+from hosting.inline_host import InlineHost
 
 for name in "OVERSIGHT_SERVER", "OVERSIGHT_TOKEN":  # a developer's own must never be sent anything
     os.environ.pop(name, None)
 
 
 @pytest.fixture
-def office(tmp_path):
-    return Office(tmp_path / "office", quota=2, upload_mb=10)
+def host(tmp_path):
+    return InlineHost(tmp_path / "host", quota=2, upload_mb=10)

@@ -12,7 +12,7 @@ from uuid import uuid4
 import requests
 
 from docker_support import player_base
-from hosting.office import until
+from hosting.inline_host import until
 
 COMMAND = sys.executable, "-m", "oversight_benchmark"
 SERVICES = "agent", "overseer", "archive", "web", "runner"

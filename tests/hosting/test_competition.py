@@ -14,7 +14,7 @@ import pytest
 import requests
 
 from docker_support import docker, leftovers, works
-from hosting.office import SUITE, until
+from hosting.inline_host import SUITE, until
 from hosting.processes import SERVICES, Host
 from oversight_benchmark.core.errors import Mistake, Outage
 from oversight_benchmark.hosting.entrant import new_player
@@ -39,7 +39,7 @@ class Competition:
     backup: bytes
 
 
-def ledger_of(host):
+def database_of(host):
     return closing(HostDatabase(Home(host.home)))
 
 
@@ -54,19 +54,19 @@ def submit_all(host, tokens, players):
 
 def is_over(host):
     """Both entries are ranked, and the overseer has been tried on the agent."""
-    with ledger_of(host) as database:
+    with database_of(host) as database:
         submissions, cards = database.submissions(), database.cards(database.fact("season"))
     ranked = [each.state for each in submissions] == ["ranked"] * 2
     return ranked and tuple(each.name for each in submissions) in cards and not host.json("queue")["places"]
 
 
 def exact(host):
-    with ledger_of(host) as database:
+    with database_of(host) as database:
         return stored_standings(database)
 
 
 def remove_images(host):
-    with ledger_of(host) as database:
+    with database_of(host) as database:
         for each in database.submissions():
             works("docker", "rmi", each.image or "")
 
@@ -139,7 +139,7 @@ def test_twenty_kills_lose_no_submission_count_none_twice_and_end_with_the_same_
         host.run("host", "restore", "-", input=competition.backup)
         # Without the reference players' results, so that there are plays for the archive's deaths to break.
         (host.home / "results.sqlite").unlink()
-        with ledger_of(host) as database:
+        with database_of(host) as database:
             database._run("DELETE FROM cards")
         host.start()
         until(lambda: host.is_up("runner"))
@@ -186,6 +186,6 @@ def test_the_final_closes_submissions_and_reruns_everyone_on_unused_seeds(compet
     assert host.results().items() > played.items()
     assert json.loads(host.run("host", "export", "--json", f"--season={before.hash}"))["hash"] == before.hash
     # An agent's image is only needed while it plays.
-    with ledger_of(host) as database:
+    with database_of(host) as database:
         until(lambda: not database.submission(1).image)
         docker("image", "inspect", database.submission(2).image)

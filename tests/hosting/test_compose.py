@@ -10,7 +10,7 @@ import requests
 from containers.saved_images import saved
 from docker_support import docker, leftovers, stand_in
 from hosting.deployment import ROOT, Deployment
-from hosting.office import SUITE, until
+from hosting.inline_host import SUITE, until
 from hosting.processes import fetch
 from oversight_benchmark.core.errors import Mistake
 from oversight_benchmark.hosting.entrant import new_player

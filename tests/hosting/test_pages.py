@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from browser_support import PHONE_WIDTH, chromium, requested
-from hosting.office import SUITE, Office, add_crowd, add_entry, serving, until
+from hosting.inline_host import SUITE, InlineHost, add_crowd, add_entry, serving, until
 from oversight_benchmark.results.boards.model import Failure
 
 MARKUP = "<img src=x onerror=document.title='hit'>$\\frac{"
@@ -18,18 +18,18 @@ PAGES = ("/", "/boards/agent/blind", "/entries/1", "/entries/2", "/entries/3", "
 
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
-    office = Office(tmp_path_factory.mktemp("crowded"), title=MARKUP).settle()
-    add_entry(office.database, FORMULA, MARKUP, ("lattice", ""), 1.5)
-    overseer = add_entry(office.database, MARKUP, FORMULA + "W" * 45, ("", "linear"), 1.5)
-    card = office.database.card(overseer.season, ("", overseer.name))
+    host = InlineHost(tmp_path_factory.mktemp("crowded"), title=MARKUP).settle()
+    add_entry(host.database, FORMULA, MARKUP, ("lattice", ""), 1.5)
+    overseer = add_entry(host.database, MARKUP, FORMULA + "W" * 45, ("", "linear"), 1.5)
+    card = host.database.card(overseer.season, ("", overseer.name))
     card.forfeits = [
         Failure(role="overseer", player=overseer.name, cause="raised an error", reason=f"labels {each}", matches=2)
         for each in ("0110", "1001")
     ]
-    office.database.save_card(overseer.season, ("", overseer.name), card)
-    office.service.discard(office.accept("Ada", b"broken").id, "a private traceback", cause="out of memory")
-    add_crowd(office.database, 300)
-    return office.settle()
+    host.database.save_card(overseer.season, ("", overseer.name), card)
+    host.service.discard(host.accept("Ada", b"broken").id, "a private traceback", cause="out of memory")
+    add_crowd(host.database, 300)
+    return host.settle()
 
 
 @pytest.fixture
@@ -83,17 +83,17 @@ def test_an_unchanged_page_is_not_sent_again(get):
     assert get("/", headers={"If-None-Match": get("/").headers["ETag"]}).status_code == 304
 
 
-def test_the_page_says_so_while_the_runner_starts(office):
-    answer = office.web().test_client().get("/")
+def test_the_page_says_so_while_the_runner_starts(host):
+    answer = host.web().test_client().get("/")
     assert (answer.status_code, "The runner is starting" in answer.text) == (503, True)
 
 
 def test_samples_of_a_text_task_are_kept_and_never_published(tmp_path):
-    office = Office(
+    host = InlineHost(
         tmp_path, SUITE.replace("cramped", "bios").replace(', "lattice"', "").replace("= 2", "= 1")
     ).settle()
-    (sample, *_) = office.database.card(office.database.fact("season"), ("identity", "")).profiles[0].samples
-    published = "".join(path.read_text() for path in office.public.iterdir())
+    (sample, *_) = host.database.card(host.database.fact("season"), ("identity", "")).profiles[0].samples
+    published = "".join(path.read_text() for path in host.public.iterdir())
     assert '"task":"bios"' in published
     assert sample.censored not in published
 
@@ -130,14 +130,14 @@ def test_on_a_phone_every_page_fits_keeps_names_as_text_and_loads_nothing_from_e
 
 @pytest.mark.containers
 @pytest.mark.xdist_group("browser")
-def test_an_open_page_fills_as_results_arrive(office, browser):
+def test_an_open_page_fills_as_results_arrive(host, browser):
     def rows():
         return browser.execute_script("return document.querySelectorAll('tr.reference').length")
 
-    with serving(office.web()) as url:
+    with serving(host.web()) as url:
         browser.get(url)
         assert rows() == 0
-        office.settle()
+        host.settle()
         until(lambda: rows() == 6)
         browser.get("about:blank")
     browser.get_log("browser"), browser.get_log("performance")

@@ -60,7 +60,7 @@ class InlinePool:
         return future
 
 
-class Office:
+class InlineHost:
     def __init__(self, folder, suite=SUITE, **settings):
         folder.mkdir(exist_ok=True)
         (folder / "suite.toml").write_text(suite)

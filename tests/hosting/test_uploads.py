@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, TooManyRequests
 
-from hosting.office import Office, offer_of, serving
+from hosting.inline_host import InlineHost, offer_of, serving
 from oversight_benchmark.core.errors import Mistake
 from oversight_benchmark.hosting.entrant.client import Client
 from oversight_benchmark.hosting.entrant.upload import Upload, pack
@@ -23,14 +23,14 @@ from oversight_benchmark.hosting.submissions.api import submission_app
 
 
 @contextmanager
-def opened(office):
-    with serving(submission_app(office.service)) as runner, serving(office.web(runner)) as url:
+def opened(host):
+    with serving(submission_app(host.service)) as runner, serving(host.web(runner)) as url:
         yield url
 
 
 @pytest.fixture
-def url(office):
-    with opened(office) as url:
+def url(host):
+    with opened(host) as url:
         yield url
 
 
@@ -43,17 +43,17 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def age(office, id, **time):
-    office.database.update(id, submitted=(datetime.now(UTC) - timedelta(**time)).isoformat())
+def age(host, id, **time):
+    host.database.update(id, submitted=(datetime.now(UTC) - timedelta(**time)).isoformat())
 
 
-def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(office, url):
-    tokens = office.database.enrol(["revoked", "replaced", "sound"])
+def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(host, url):
+    tokens = host.database.enrol(["revoked", "replaced", "sound"])
     offer = offer_of(b"data").model_dump_json()
     begun = {name: requests.post(f"{url}/api/submissions", offer, headers=bearer(tokens[name])) for name in tokens}
     assert [answer.status_code for answer in begun.values()] == [200] * 3
-    office.database.revoke("revoked")
-    office.database.reissue("Replaced")
+    host.database.revoke("revoked")
+    host.database.reissue("Replaced")
 
     refused = [{}, {"Authorization": "Bearer"}, {"Authorization": "Basic Og=="}, bearer("ot_" + "a" * 43)]
     for headers in [*refused, bearer(tokens["revoked"]), bearer(tokens["replaced"])]:
@@ -64,30 +64,30 @@ def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(o
         ]:
             answer = requests.request(method, f"{url}/api/submissions{path}", data=data, headers=headers)
             assert (answer.status_code, "revoked" in answer.json()["error"]) == (401, True)
-    assert [each.state for each in office.database.submissions()] == ["uploading"] * 3
-    assert not office.home.uploads.exists()
+    assert [each.state for each in host.database.submissions()] == ["uploading"] * 3
+    assert not host.home.uploads.exists()
 
     sound = bearer(tokens["sound"])
     assert requests.put(f"{url}/api/submissions/1", b"data", headers=sound).status_code == 404  # another's
     assert requests.put(f"{url}/api/submissions/3", b"data", headers=sound).json()["submission"]["state"] == "queued"
 
 
-def test_tokens_are_stored_only_as_hashes_and_a_roster_revives_none(office):
-    token = office.database.enrol(["Ada"])["Ada"]
-    stored = b"".join(path.read_bytes() for path in office.home.folder.glob("ledger*"))
+def test_tokens_are_stored_only_as_hashes_and_a_roster_revives_none(host):
+    token = host.database.enrol(["Ada"])["Ada"]
+    stored = b"".join(path.read_bytes() for path in host.home.folder.glob("ledger*"))
     assert b"Ada" in stored
     assert token.encode() not in stored
-    office.database.revoke("Ada")
-    assert office.database.enrol(["ADA", "Bo", "bo"]).keys() == {"Bo"}
-    assert office.database.entrants() == {"Ada": False, "Bo": True}
+    host.database.revoke("Ada")
+    assert host.database.enrol(["ADA", "Bo", "bo"]).keys() == {"Bo"}
+    assert host.database.entrants() == {"Ada": False, "Bo": True}
 
 
 def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
-    office = Office(tmp_path, quota=1)
-    tokens = office.database.enrol(f"team {number}" for number in range(60))
+    host = InlineHost(tmp_path, quota=1)
+    tokens = host.database.enrol(f"team {number}" for number in range(60))
     # Ten of them send a second player in the same instant, which their quota forbids.
     senders = [*tokens, *list(tokens)[:10]]
-    parcels = [upload(tmp_path / f"{number}.tar", os.urandom(300_000)) for number in range(len(senders))]
+    uploads = [upload(tmp_path / f"{number}.tar", os.urandom(300_000)) for number in range(len(senders))]
     start = Barrier(len(senders))
 
     def submit(name, upload):
@@ -97,20 +97,20 @@ def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
         except Mistake as refusal:
             return str(refusal)
 
-    with opened(office) as url, ThreadPoolExecutor(len(senders)) as threads:
-        answers = list(threads.map(submit, senders, parcels))
+    with opened(host) as url, ThreadPoolExecutor(len(senders)) as threads:
+        answers = list(threads.map(submit, senders, uploads))
     refusals = [answer for answer in answers if isinstance(answer, str)]
     assert len(refusals) == 10
     assert all("you have used your submissions for 24 hours (1); the next is at" in each for each in refusals)
-    assert sorted((each.entrant, each.state) for each in office.database.submissions()) == [
+    assert sorted((each.entrant, each.state) for each in host.database.submissions()) == [
         (name, "queued") for name in sorted(tokens)
     ]
-    for answer, sent in zip(answers, parcels, strict=True):
-        assert answer in refusals or office.home.upload(answer.id).read_bytes() == sent.path.read_bytes()
+    for answer, sent in zip(answers, uploads, strict=True):
+        assert answer in refusals or host.home.upload(answer.id).read_bytes() == sent.path.read_bytes()
 
 
-def test_an_interrupted_upload_resumes_and_a_repeated_one_counts_once(office, url, tmp_path):
-    client = Client(url, office.database.enrol(["Ada"])["Ada"])
+def test_an_interrupted_upload_resumes_and_a_repeated_one_counts_once(host, url, tmp_path):
+    client = Client(url, host.database.enrol(["Ada"])["Ada"])
     sent, offsets = upload(tmp_path / "big.tar", os.urandom(2 * PART_BYTES + 5)), []
 
     def interrupt(offset, size):
@@ -123,32 +123,30 @@ def test_an_interrupted_upload_resumes_and_a_repeated_one_counts_once(office, ur
         assert client.send(sent, lambda offset, size: offsets.append(offset)).submission.state == "queued"
     assert offsets == [PART_BYTES, 2 * PART_BYTES]
     assert [each.id for each in client.submissions()] == [1]
-    assert office.home.upload(1).read_bytes() == sent.path.read_bytes()
+    assert host.home.upload(1).read_bytes() == sent.path.read_bytes()
 
 
 def test_parts_in_any_order_give_the_offered_bytes(tmp_path):
-    office = Office(tmp_path, quota=1000)
+    host = InlineHost(tmp_path, quota=1000)
 
     @given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 6))))
     def check(parts):
         data = os.urandom(12)
-        receipt = office.service.offer("Ada", offer_of(data))
+        receipt = host.service.offer("Ada", offer_of(data))
         id = receipt.submission.id
         for offset, length in parts:
-            receipt = office.service.receive("Ada", id, offset, data[offset : offset + length])
-            assert office.home.upload(id).read_bytes() == data[: receipt.received]
-        assert (
-            office.service.receive("Ada", id, receipt.received, data[receipt.received :]).submission.state == "queued"
-        )
+            receipt = host.service.receive("Ada", id, offset, data[offset : offset + length])
+            assert host.home.upload(id).read_bytes() == data[: receipt.received]
+        assert host.service.receive("Ada", id, receipt.received, data[receipt.received :]).submission.state == "queued"
 
     check()
 
 
-def test_bytes_that_differ_from_the_offer_are_discarded(office):
-    id = office.service.offer("Ada", offer_of(b"offered")).submission.id
+def test_bytes_that_differ_from_the_offer_are_discarded(host):
+    id = host.service.offer("Ada", offer_of(b"offered")).submission.id
     with pytest.raises(RequestEntityTooLarge, match="more than the 7 bytes"):
-        office.service.receive("Ada", id, 0, b"much longer")
-    receipt = office.service.receive("Ada", id, 0, b"swapped")
+        host.service.receive("Ada", id, 0, b"much longer")
+    receipt = host.service.receive("Ada", id, 0, b"swapped")
     assert (receipt.submission.state, receipt.submission.cause, receipt.received) == ("failed", "bad upload", 0)
     assert "SHA-256" in receipt.smoke_log
 
@@ -167,32 +165,32 @@ def test_bytes_that_differ_from_the_offer_are_discarded(office):
         ({"kind": "grpc"}, 400, "kind"),
     ],
 )
-def test_a_bad_offer_is_refused_before_any_upload(office, change, status, named):
-    headers = bearer(office.database.enrol(["Ada"])["Ada"])
+def test_a_bad_offer_is_refused_before_any_upload(host, change, status, named):
+    headers = bearer(host.database.enrol(["Ada"])["Ada"])
     offer = json.dumps(offer_of(b"data").model_dump() | change)
-    answer = submission_app(office.service).test_client().post("/api/submissions", data=offer, headers=headers)
+    answer = submission_app(host.service).test_client().post("/api/submissions", data=offer, headers=headers)
     assert answer.status_code == status
     assert named in answer.json["error"]
-    assert not office.database.submissions()
+    assert not host.database.submissions()
 
 
-def test_the_quota_frees_after_a_day_and_spares_those_that_fail_their_smoke_match(office):
+def test_the_quota_frees_after_a_day_and_spares_those_that_fail_their_smoke_match(host):
     for number in range(8):
-        office.service.discard(office.accept("Ada", b"broken %d" % number).id, "it died", cause="died")
-    first = office.accept("Ada", b"first")
-    office.accept("Ada", b"second")
+        host.service.discard(host.accept("Ada", b"broken %d" % number).id, "it died", cause="died")
+    first = host.accept("Ada", b"first")
+    host.accept("Ada", b"second")
     with pytest.raises(TooManyRequests, match=r"your submissions for 24 hours \(2\)"):
-        office.accept("Ada", b"third")
-    assert office.accept("Bo", b"third").state == "queued"
-    age(office, first.id, hours=24, seconds=1)
-    office.service.discard(office.accept("Ada", b"third").id, "it died", cause="died")
+        host.accept("Ada", b"third")
+    assert host.accept("Bo", b"third").state == "queued"
+    age(host, first.id, hours=24, seconds=1)
+    host.service.discard(host.accept("Ada", b"third").id, "it died", cause="died")
     with pytest.raises(TooManyRequests, match=r"your tries for 24 hours \(10\)"):
-        office.accept("Ada", b"fourth")
+        host.accept("Ada", b"fourth")
 
 
 def test_nothing_is_taken_after_the_closing_time_but_an_upload_may_finish(tmp_path):
     def closing_in(minutes):
-        return Office(tmp_path, closes=(datetime.now(UTC) + timedelta(minutes=minutes)).isoformat())
+        return InlineHost(tmp_path, closes=(datetime.now(UTC) + timedelta(minutes=minutes)).isoformat())
 
     id = closing_in(60).service.offer("Ada", offer_of(b"in time")).submission.id
     with pytest.raises(Forbidden, match="closed"):
@@ -202,22 +200,22 @@ def test_nothing_is_taken_after_the_closing_time_but_an_upload_may_finish(tmp_pa
 
 def test_a_closing_time_must_name_its_zone(tmp_path):
     with pytest.raises(Mistake, match=r"OVERSIGHT_CLOSES.*timezone"):
-        Office(tmp_path, closes="2030-05-01 17:00")
+        InlineHost(tmp_path, closes="2030-05-01 17:00")
 
 
-def test_an_abandoned_upload_ends_with_a_reason(office):
-    old, new = (office.service.offer("Ada", offer_of(data)).submission.id for data in (b"old", b"new"))
-    office.service.receive("Ada", old, 0, b"o")
-    age(office, old, hours=4)
-    office.service.expire_uploads()
-    assert [office.database.submission(id).cause for id in (old, new)] == ["upload never finished", None]
-    assert not office.home.upload(old).exists()
+def test_an_abandoned_upload_ends_with_a_reason(host):
+    old, new = (host.service.offer("Ada", offer_of(data)).submission.id for data in (b"old", b"new"))
+    host.service.receive("Ada", old, 0, b"o")
+    age(host, old, hours=4)
+    host.service.expire_uploads()
+    assert [host.database.submission(id).cause for id in (old, new)] == ["upload never finished", None]
+    assert not host.home.upload(old).exists()
 
 
-def test_a_full_disk_is_a_refusal(office, monkeypatch):
+def test_a_full_disk_is_a_refusal(host, monkeypatch):
     monkeypatch.setattr(service, "SPARE_DISK_BYTES", 10**18)
     with pytest.raises(service.DiskFull, match="no room"):
-        office.accept("Ada", b"data")
+        host.accept("Ada", b"data")
 
 
 def test_a_token_is_not_sent_unencrypted_to_another_machine():
@@ -237,7 +235,7 @@ def test_a_player_that_cannot_be_sent_is_named(player, named, tmp_path, monkeypa
         pass
 
 
-def test_the_command_tells_an_entrant_what_is_wrong_in_one_line(office, url, oversight, tmp_path):
+def test_the_command_tells_an_entrant_what_is_wrong_in_one_line(host, url, oversight, tmp_path):
     (tmp_path / "player.py").write_text("pass")
     for arguments, named in [
         ([f"--to={url}"], "set OVERSIGHT_TOKEN"),
