@@ -58,3 +58,49 @@ def test_a_network_beyond_the_limits_is_refused_with_the_cause(layers, shape, re
 def test_a_torch_layer_that_would_change_meaning_is_refused(module):
     with pytest.raises(ProtocolError, match="protocol"):
         Network.from_torch(nn.Sequential(module))
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return x + super().forward(x)
+
+
+class Clamped(nn.Sequential):
+    def forward(self, x):
+        return super().forward(x.clamp(-6, 6))
+
+
+class Doubled(nn.Linear):
+    def forward(self, x):
+        return 2 * super().forward(x)
+
+
+def hooked():
+    module = nn.Sequential(nn.Linear(3, 3))
+    module.register_forward_hook(lambda module, inputs, output: -output)
+    return module
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Residual(nn.Linear(3, 3), nn.Tanh()),
+        lambda: nn.Sequential(Residual(nn.Linear(3, 3)), nn.Linear(3, 2)),
+        lambda: nn.Sequential(Residual(nn.Conv2d(1, 1, 3, padding=1)), nn.Flatten(), nn.Linear(36, 2)),
+        lambda: Clamped(nn.Linear(3, 2)),
+        lambda: nn.Sequential(Doubled(3, 2)),
+        hooked,
+    ],
+)
+def test_a_module_that_computes_more_than_its_layers_is_refused(make):
+    with pytest.raises(ProtocolError, match="something other than its layers"):
+        Network.from_torch(make())
+
+
+def test_nested_sequentials_convert_and_are_left_as_they_were():
+    block = nn.Sequential(nn.Conv2d(1, 2, 3), nn.Sequential(nn.ReLU(), nn.Dropout(), nn.MaxPool2d(2)))
+    module, state = nn.Sequential(block, nn.Flatten(), nn.Linear(30, 2)).double(), torch.get_rng_state()
+    network, x = Network.from_torch(module), np.random.default_rng(0).normal(size=(5, 1, 8, 12))
+    assert module.training
+    assert torch.equal(state, torch.get_rng_state())
+    np.testing.assert_allclose(network(x), module.eval()(torch.tensor(x)).detach(), atol=1e-5)
