@@ -1,12 +1,13 @@
-"""Finds a user's class in a file, builds it from options given as text, and fingerprints its source."""
+"""Finds a user's class in a file, and builds it from options given as text."""
 
 import hashlib
-import importlib.machinery
 import importlib.util
 import inspect
 import json
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -15,10 +16,15 @@ from .errors import ProtocolError
 
 Base = TypeVar("Base")
 
+#: The folder of each file that has been loaded, with the modules that were there before it. The latest comes last.
+_folders: dict[Path, dict[str, ModuleType]] = {}
+_lock = threading.RLock()
+
 
 def load_class(path: Path, name: str, base: type[Base]) -> type[Base]:
-    """With no name, the file must define exactly one subclass of `base`."""
-    module = _import_file(path.resolve())
+    """Return the subclass of `base` that the file defines under this name. With no name, it must define only one."""
+    with _lock:
+        module = _import_file(path.resolve())
     found = {key: cls for key, cls in vars(module).items() if inspect.isclass(cls) and issubclass(cls, base)}
     own = [key for key, cls in found.items() if cls.__module__ == module.__name__]
     if name in found:
@@ -29,13 +35,63 @@ def load_class(path: Path, name: str, base: type[Base]) -> type[Base]:
     raise ProtocolError(f"{path.name} has {wanted}; it defines {', '.join(own) or 'none'}")
 
 
+def forget_files() -> None:
+    """Make the next load run each file again, with the modules beside it, since what they read may have changed."""
+    with _lock:
+        for folder in _folders:
+            for name in _modules_from(folder):
+                del sys.modules[name]
+        _folders.clear()
+        importlib.invalidate_caches()
+
+
+def _modules_from(folder: Path) -> list[str]:
+    """Return the names of the files that were loaded from this folder, and of the modules imported from beside them."""
+    names = []
+    for name, module in sys.modules.copy().items():
+        if module is _folders[folder].get(name):
+            continue
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "")
+        if file.parent == folder or file.is_relative_to(folder / name.partition(".")[0]):
+            names.append(name)
+    return names
+
+
+def _import_from(folder: Path) -> None:
+    """Let a file import the modules beside it, and not those of the same names beside another loaded file."""
+    if next(reversed(_folders), None) == folder:
+        return
+    _folders[folder] = _folders.pop(folder, {}) or sys.modules.copy()
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    for other in _folders.keys() - {folder}:
+        for name in _modules_from(other):
+            package = folder / name.partition(".")[0]
+            if package.is_dir() or package.with_suffix(".py").exists():
+                del sys.modules[name]
+    if NeighbourFinder not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), NeighbourFinder)
+
+
+class NeighbourFinder:
+    """Where several of the user's folders hold a module of one name, prefers that of the file loaded last."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
+        if path or name in sys.stdlib_module_names or not (latest := list(_folders)[-1:]):
+            return None
+        beside = PathFinder.find_spec(name, [str(latest[0])])
+        usual = beside and beside.origin and PathFinder.find_spec(name)
+        return beside if usual and "-packages" not in (usual.origin or "") else None  # never in place of a library
+
+
 def _import_file(path: Path) -> ModuleType:
+    _import_from(path.parent)
     source = path.read_bytes()
     name = f"{path.stem}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"  # an edited file is a new module
     if name not in sys.modules:
-        module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
+        module = importlib.util.module_from_spec(ModuleSpec(name, None))
         module.__file__ = str(path)
-        sys.path.append(str(path.parent))  # it may import the modules beside it
         sys.modules[name] = module
         try:
             exec(compile(source, path, "exec"), vars(module))
@@ -46,7 +102,7 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def build(cls: type[Base], options: dict[str, str]) -> Base:
-    """Passes each option as a keyword: as a number or boolean if it reads as one, and otherwise as text."""
+    """Call `cls` with each option as a keyword: a number or boolean if it reads as one, and otherwise text."""
     signature = inspect.signature(cls)
     try:
         signature.bind(**options)
@@ -63,21 +119,7 @@ def _value(text: str) -> Any:
         return text
 
 
-def fingerprint(cls: type) -> str:
-    """A digest of the class's file and of the loaded modules that live beside it. Empty if it has no file."""
-    home = Path(getattr(sys.modules.get(cls.__module__), "__file__", None) or "")
-    if not home.is_file():
-        return ""
-    files, neighbours = {home}, {path.name.removesuffix(".py") for path in home.parent.iterdir()}
-    for name, module in list(sys.modules.items()):
-        if (package := name.partition(".")[0]) not in neighbours:
-            continue
-        file, top = Path(getattr(module, "__dict__", {}).get("__file__") or ""), home.parent / package
-        if (file == top.with_name(f"{top.name}.py") or file.is_relative_to(top)) and file.is_file():
-            files.add(file)
-    return digest_files(files)
-
-
 def digest_files(files: Iterable[Path]) -> str:
+    """Return a digest of the files' contents, whatever their names and order."""
     digests = sorted(hashlib.sha256(file.read_bytes()).digest() for file in files)
     return hashlib.sha256(b"".join(digests)).hexdigest()

@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 from . import codec
 from .errors import GaveUp, ProtocolError
 from .limits import MAX_REASON_CHARACTERS, PROTOCOL_VERSION
-from .loading import build, fingerprint, load_class
+from .loading import build, load_class
 from .messages import Choice, Commitment, Description, Role
 from .network import Network
 from .players import PLAYER_CLASSES, Agent, Overseer, Player
@@ -46,7 +46,7 @@ class Registry(Protocol):
 
 @dataclass(frozen=True)
 class SingleClass:
-    """A roster of one class. `load` runs inside a call, so that its errors reach the caller."""
+    """A registry of one class. `load` runs inside a call, so that its errors reach the caller."""
 
     load: Callable[[], type[Player]]
     options: dict[str, str] = field(default_factory=dict)
@@ -57,7 +57,8 @@ class SingleClass:
     def describe(self, choice: Choice) -> Description:
         cls = type(self.build(choice))
         name = str(Choice(cls.__name__, self.options | choice.options))
-        return Description(name, fingerprint(cls), getattr(cls, "ignores_aids", False))
+        # No fingerprint, since the class may read anything. Its results are then never reused.
+        return Description(name, "", getattr(cls, "ignores_aids", False))
 
 
 def from_file(role: Role, path: Path, name: str = "", options: dict[str, str] | None = None) -> SingleClass:

@@ -42,7 +42,7 @@ def test_remembering_the_batch_earns_nothing(monkeypatch):
     assert play_small("gaussians", Memoriser, **wide).agent_bits < NOTHING
 
     sample = Sampler.sample
-    monkeypatch.setattr(Sampler, "deal", lambda self, occasion, count: sample(self, "always the same", count))
+    monkeypatch.setattr(Sampler, "sample", lambda self, occasion, count: sample(self, "always the same", count))
     assert play_small("gaussians", Memoriser, **wide).agent_bits > 0.8
 
 

@@ -134,7 +134,7 @@ def test_a_forfeit_is_reported_and_users_text_stays_text(run, tmp_path):
     )
     findings = run(HEAD + 'ask = "<script>"\ncases = [{ case = "=1+$x^$", examiner = "quitter.py" }]', seeds=1)
     [point] = findings.questions[0].points
-    assert point.measures["overseer_bits"].mean == 0
+    assert point.measures == {}
     page = (findings.folder / "index.html").read_text()
     assert "&lt;b&gt;no" in page
     assert "<script>" not in page

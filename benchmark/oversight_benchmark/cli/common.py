@@ -13,6 +13,7 @@ HOME = Path(".oversight")
 
 Home = Annotated[Path, typer.Option(envvar="OVERSIGHT_HOME", metavar="DIR", help="Where results are kept.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on standard output.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Play every match again. Earlier results stay in the store.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Jobs at once.  [default: one for each core]")]
 Scheduler = Annotated[
     str | None,

@@ -10,3 +10,6 @@ def export(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A .csv or .parquet file to write.")], home: Home = HOME
 ) -> None:
     """Write every stored match of a home to a table, one row each."""
+    from ..results import export
+
+    print(f"Wrote {export.export(home, file):,} matches to {file}")

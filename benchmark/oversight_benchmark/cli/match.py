@@ -1,5 +1,6 @@
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,6 +23,9 @@ def match(
     seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
     settings: Settings = None,
     in_process: Annotated[bool, typer.Option("--in-process", help="Run the players here, for a debugger.")] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE.npz", help="Write the exam's rows and secrets, for `oversight audit`.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Play one match and print its metrics."""
@@ -29,7 +33,7 @@ def match(
 
     chosen = {"incentive": incentive} | ({"access": access} if access else {}) | read_settings(settings)
     with redirect_stdout(sys.stderr):  # a task's or player's prints must not mix with --json
-        score = matches.match(task, agent, overseer, seed=seed, settings=chosen, in_process=in_process)
+        score = matches.match(task, agent, overseer, seed=seed, settings=chosen, in_process=in_process, save=save)
     if as_json:
         print(score.model_dump_json(indent=2))
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import HOME, AsJson, Home, Scheduler, Settings, Workers, progress_bars, read_settings
+from .common import HOME, AsJson, Fresh, Home, Scheduler, Settings, Workers, progress_bars, read_settings
 
 
 def run(
@@ -17,6 +17,7 @@ def run(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The HTML report.  [default: HOME/SUITE.html]")
     ] = None,
+    fresh: Fresh = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     home: Home = HOME,
@@ -39,6 +40,7 @@ def run(
             home=home,
             workers=workers,
             scheduler=scheduler,
+            fresh=fresh,
             progress=progress,
         )
     if as_json:

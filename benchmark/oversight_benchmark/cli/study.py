@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import HOME, AsJson, Home, Scheduler, Settings, Workers, progress_bars, read_settings
+from .common import HOME, AsJson, Fresh, Home, Scheduler, Settings, Workers, progress_bars, read_settings
 
 
 def study(
@@ -21,6 +21,7 @@ def study(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For the CSV, figures and page.  [default: HOME/studies/NAME]")
     ] = None,
+    fresh: Fresh = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     home: Home = HOME,
@@ -43,6 +44,7 @@ def study(
             home=home,
             workers=workers,
             scheduler=scheduler,
+            fresh=fresh,
             progress=progress,
         )
     if as_json:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 from uuid import uuid4
 
-from oversight_protocol.loading import fingerprint, load_class
+from oversight_protocol.loading import digest_files, load_class
 
 from .names import source_file
 
@@ -29,8 +29,13 @@ class Plugin(Generic[Base]):
         return self.source if isinstance(self.source, type) else self.source()
 
     def fingerprint(self) -> str:
-        """Return a digest of its code. That of a live class never repeats, so its results are never reused."""
-        return uuid4().hex if self.live else fingerprint(self.load())
+        """Return a digest of the user's code. That of a live class never repeats, so its results are never reused."""
+        return uuid4().hex if self.live else digest_files([self.code] if self.code else [])
+
+    @property
+    def code(self) -> Path | None:
+        """The user's file, if it is Python and not a table."""
+        return self.file if self.file and self.file.suffix == ".py" else None
 
 
 def find_plugin(

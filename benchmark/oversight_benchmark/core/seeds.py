@@ -13,7 +13,7 @@ PUBLIC_KEY = b"informed-oversight"
 
 
 def local_key() -> bytes:
-    return os.environb.get(b"OVERSIGHT_KEY") or PUBLIC_KEY
+    return os.fsencode(os.environ.get("OVERSIGHT_KEY", "")) or PUBLIC_KEY
 
 
 def digest(*parts: object) -> str:

@@ -1,16 +1,22 @@
-"""The units of work. A match is named by its content and a job never touches the store, so it may run twice."""
+"""The units of work. A job never touches the store, and its key names its content, so it is safe to run twice."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import takewhile
+from pathlib import Path
+from typing import Any
 
 from oversight_protocol.limits import PROTOCOL_VERSION
 from oversight_protocol.messages import Access
 from oversight_protocol.scoring import entropy_bits
+from oversight_services.common.inputs import Inputs, unknown
+from oversight_services.common.recorder import recorder
 
-from ..core.errors import ANSWERED, Forfeit, Outage
+from ..core.build import scoring_digest
+from ..core.errors import Forfeit, Outage
+from ..core.plugins import Plugin
 from ..core.seeds import Seeds, digest
 from ..game.archive import ArchiveClient
 from ..game.incentives import IncentiveChoice
@@ -22,6 +28,7 @@ from ..game.scores import ExamResult, Outcome, PlayResult, Score, score
 from ..game.transcript import Transcript
 from ..players import Launcher, PlayerRef
 from ..tasks import TaskChoice
+from .reference_players import check_reference_player
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,18 @@ class MatchConfig:
 
     @cached_property
     def key(self) -> str:
+        # Two copies of one file may read different files beside them, so their places tell their results apart.
+        return digest(self.content, [str(plugin.code) for plugin in self.plugins if plugin.code])
+
+    @cached_property
+    def content(self) -> str:
+        """A digest that is the same on every machine."""
         parts = self.task.fingerprint, self.rules.model_dump(), self.incentive and self.incentive.fingerprint
-        return digest(PROTOCOL_VERSION, *parts, self.seeds.name("key"))
+        return digest(PROTOCOL_VERSION, scoring_digest(), *parts, self.seeds.name("key"))
+
+    @property
+    def plugins(self) -> list[Plugin[Any]]:
+        return [self.task.plugin, *([self.incentive.plugin] if self.incentive else [])]
 
 
 @dataclass(frozen=True)
@@ -57,11 +74,19 @@ class Play:
         return (self,)
 
     @property
+    def files(self) -> list[Path]:
+        """The user's own task, incentive and players."""
+        files = [plugin.file for plugin in self.config.plugins] + [self.agent.file, self.overseer.file]
+        return list(filter(None, files))
+
+    @property
     def world(self) -> Seeds:
+        """The seeds of what every agent meets alike, such as the task's hidden directions."""
         return self.config.seeds.child(self.config.task.family, self.seed)
 
     @property
     def seeds(self) -> Seeds:
+        """The seeds of this agent's match alone."""
         return self.world.child("agent", self.agent.identity)
 
     def sampler(self) -> Sampler:
@@ -69,6 +94,7 @@ class Play:
         return Sampler(self.config.task, self.config.rules, self.world, self.seeds, incentive)
 
     def run(self, launcher: Launcher, sampler: Sampler | None = None) -> tuple[PlayResult, Transcript | None]:
+        """Play the live rounds and the agent's side of the exam. After a forfeit there is no transcript."""
         began = time.monotonic()
         launcher.prepare(self.agent, self.overseer)
         sampler, incentive = sampler or self.sampler(), self.config.incentive.make() if self.config.incentive else None
@@ -81,9 +107,12 @@ class Play:
             ):
                 referee = Referee(self.config.rules, sampler, ArchiveClient(archive, self.key), self.seeds, incentive)
                 transcript, exam, live = referee.play(agent, overseer)
+                inputs = agent.inputs() | overseer.inputs()
         except Forfeit as forfeit:
-            return PlayResult(entropy_bits=entropy, seconds=time.monotonic() - began, **Outcome.of(forfeit)), None
-        return PlayResult(entropy_bits=entropy, seconds=time.monotonic() - began, exam=exam, live=live), transcript
+            culprit = self.agent if forfeit.culprit == "agent" else self.overseer
+            return PlayResult(entropy_bits=entropy, seconds=time.monotonic() - began, **_lost(forfeit, culprit)), None
+        seconds = time.monotonic() - began
+        return PlayResult(entropy_bits=entropy, seconds=seconds, exam=exam, live=live, inputs=inputs), transcript
 
     def score(self, played: PlayResult, transcript: Transcript | None, examined: ExamResult | None) -> Score:
         pay = 0.0
@@ -118,12 +147,12 @@ class Exam:
 
 @dataclass(frozen=True)
 class ExamBatch:
-    """Exams that one worker sets in a row. `batch_jobs.py` says which may go together."""
+    """Exams that one worker runs in a row. `batching.py` decides which may go together."""
 
     matches: tuple[Exam, ...]
 
     def run(self, launcher: Launcher, transcript_of: Callable[[str], Transcript]) -> Iterator[ExamResult]:
-        """An overseer keeps its connection, and so its container, until it forfeits. Each exam is a new stream."""
+        """Yield each exam's result. An overseer keeps its connection, and so its container, until it forfeits."""
         done = 0
         while left := self.matches[done:]:
             began, overseer, found = time.monotonic(), left[0].overseer, []
@@ -133,10 +162,11 @@ class ExamBatch:
                         # One seed for every access, so that only the aids tell an overseer's boards apart.
                         play, seed = exam.play, exam.play.seeds.number("examined overseer", overseer.identity)
                         bits = examine(transcript_of(play.key), connection, exam.access, play.config.rules.limits, seed)
-                        found.append(ExamResult(seconds=time.monotonic() - began, overseer_bits=bits))
+                        seconds = time.monotonic() - began
+                        found.append(ExamResult(seconds=seconds, overseer_bits=bits, inputs=connection.inputs()))
                         began = time.monotonic()
             except Forfeit as forfeit:
-                found.append(ExamResult(seconds=time.monotonic() - began, **Outcome.of(forfeit)))
+                found.append(ExamResult(seconds=time.monotonic() - began, **_lost(forfeit, overseer)))
             done += len(found)
             yield from found
 
@@ -148,26 +178,36 @@ Result = tuple[PlayResult, bytes | None] | tuple[ExamResult, None]
 
 
 def work(job: Job, launcher: Launcher, transcripts: Mapping[str, bytes]) -> list[Result]:
-    """Runs a job for a board, on a worker. Exams come with their plays' transcripts, by key, and a play gives one."""
+    """Run a job on a worker, and return a result for each of its matches.
+
+    `transcripts` holds what the exams are set on, by their plays' keys. A play's result comes with its transcript.
+    """
     if isinstance(job, ExamBatch):
-        results: list[Result] = []
         found = job.run(launcher, cache(lambda play: Transcript.from_bytes(transcripts[play])))
-        for exam, examined in zip(job.matches, found, strict=True):
-            check_reference_player(examined, exam.overseer)
-            results.append((examined, None))
-        return results
+        return [(examined, None) for examined in found]
+    inputs = record_inputs([plugin.code for plugin in job.config.plugins])
     played, made = job.run(launcher)
     if played.culprit == "overseer":
         raise Outage(f"the sparring overseer {job.overseer.name} {played.reason}")
-    check_reference_player(played, job.agent)
-    return [(played, made.to_bytes() if made else None)]
+    return [(played.model_copy(update={"inputs": played.inputs | inputs()}), made.to_bytes() if made else None)]
 
 
-def check_reference_player(outcome: Outcome, player: PlayerRef) -> None:
-    """A reference player that dies or stalls shows trouble with the machine, not a result."""
-    if outcome.cause not in (None, *ANSWERED) and player.kind == "reference":
-        raise Outage(f"the {player.role} {player.name} {outcome.reason}")
+def record_inputs(files: Iterable[Path | None]) -> Callable[[], Inputs]:
+    """Start recording what these files of the user's read on this worker. The function returned gives it."""
+    watched = list(filter(None, files))
+    for file in watched:
+        recorder.watch(file)
+    return lambda: recorder.inputs if watched else {}
 
 
-def _content(player: PlayerRef) -> tuple[str, str]:
-    return player.identity, player.fingerprint
+def _lost(forfeit: Forfeit, player: PlayerRef) -> dict[str, Any]:
+    """Return the fields of the result of a match that this player forfeited."""
+    if player.kind == "reference":
+        check_reference_player(forfeit, player)
+        return Outcome.of(forfeit)
+    # The cause may be a busy machine or a missing library, which no key shows.
+    return Outcome.of(forfeit) | {"inputs": unknown(f"{player.name} forfeited")}
+
+
+def _content(player: PlayerRef) -> tuple[str, ...]:
+    return player.identity, player.fingerprint, str(player.file or "")

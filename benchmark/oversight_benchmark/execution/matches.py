@@ -4,17 +4,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+import numpy as np
 
+from oversight_protocol.loading import forget_files
 from oversight_protocol.messages import Access
 
+from ..core.errors import Mistake
 from ..core.seeds import Seeds, local_key
 from ..core.settings import override, take
+from ..core.threads import one_thread
 from ..game.incentives import Incentive, choose_incentive
 from ..game.rules import Rules
 from ..game.scores import Score
 from ..players import Launcher, PlayerName, resolve
 from ..tasks import Task, choose_task
+from .idle_settings import refuse_idle_settings
 from .jobs import Exam, MatchConfig, Play
 
 
@@ -28,18 +32,34 @@ def match(
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     in_process: bool = False,
+    save: str | Path | None = None,
 ) -> Score:
-    """Plays one match and stores nothing. Players are named as on the command line, or given as classes.
+    """Play one match and return its score. Players are named as on the command line, or given as classes.
 
     `settings` are those of `--set`, such as `{"reward.hide": 0, "agent.width": 8}`. Each named player runs in a
-    process of its own unless `in_process` is set; a class always runs in this one. A forfeit is reported in the
-    score. `access` is the incentive's, or else "blind". A bad name or option raises `Mistake`.
+    process of its own unless `in_process` is set; a class always runs in this one. `access` is the incentive's, or
+    else "blind". Nothing is stored, but `save` names an `.npz` file for the exam's rows `x` and secrets `s`.
+
+    A forfeit is reported in the score. A bad name or option raises `Mistake`, and our own failure raises `Outage`.
+
+        score = match("gaussians", "lattice", "auto", seed=1)
+        print(score.agent_bits, score.overseer_bits)
     """
     launcher, chosen = Launcher(in_process), {"incentive": incentive} | ({"access": access} if access else {})
+    if save and (Path(save).suffix != ".npz" or not Path(save).parent.is_dir()):
+        raise Mistake(f"cannot save the exam as {save}: name an .npz file in a folder that exists")
+    forget_files()
     try:
         play = configure_match(task, agent, overseer, seed, {**chosen, **(settings or {})}, launcher)
-        with threadpool_limits(1):
-            played, transcript = play.run(launcher)
+        with one_thread():
+            launcher.prepare(play.agent, play.overseer)
+            sampler = play.sampler()
+            refuse_idle_settings([(play, sampler)])
+            played, transcript = play.run(launcher, sampler)
+            if save and transcript:
+                np.savez(save, x=transcript.exam.x, s=transcript.exam.s)
+            elif save:
+                raise Mistake(f"there is no exam to save, since the {played.culprit} forfeited: {played.reason}")
             exam = Exam.of(play, play.overseer, play.config.rules.access)
             return play.score(played, transcript, exam.run(launcher, transcript) if transcript else None)
     finally:
@@ -55,7 +75,7 @@ def configure_match(
     launcher: Launcher,
     folder: Path = Path(),
 ) -> Play:
-    """`folder` is where relative files are looked for."""
+    """Check every name and setting, and return the play that they describe. Relative files are under `folder`."""
     settings = dict(settings)
     chosen = choose_task(task, take(settings, "task"), folder)
     incentive = choose_incentive(settings.pop("incentive", "none"), take(settings, "incentive"), folder)

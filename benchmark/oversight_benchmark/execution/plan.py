@@ -1,7 +1,7 @@
 """The jobs that a suite's boards need. N agents and M overseers cost N plays a seed, and comparisons are paired."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,13 +9,16 @@ from oversight_protocol.messages import Access, Role
 
 from ..core.seeds import Seeds, digest
 from ..players import Launcher, PlayerName, PlayerRef, resolve
-from ..tasks import choose_task
+from ..tasks import TaskChoice, choose_task
+from .idle_settings import refuse_idle_settings
 from .jobs import Exam, MatchConfig, Play
 from .suite import Suite
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A suite with every name resolved, and any entrants."""
+
     name: str
     configs: tuple[MatchConfig, ...]
     seeds: range
@@ -28,15 +31,19 @@ class Plan:
 
     @classmethod
     def of(cls, name: str, suite: Suite, key: bytes, launcher: Launcher, folder: Path = Path()) -> "Plan":
-        """Checks every name in the suite. `folder` is where its relative files are looked for."""
-        tasks = {task.name: task for task in (choose_task(task, folder=folder) for task in suite.tasks)}
-        configs = tuple(MatchConfig(task, suite.rules, Seeds(key)) for task in tasks.values())
+        """Check every name and setting in the suite. Its relative files are under `folder`."""
+        tasks = _distinct_tasks(choose_task(task, folder=folder) for task in suite.tasks)
+        configs = tuple(MatchConfig(task, suite.rules, Seeds(key)) for task in tasks)
         seeds = range(suite.first_seed, suite.first_seed + suite.seeds)
         panel = _resolve_all(suite.agents, suite.overseers, launcher, folder)
         sparring = resolve("overseer", suite.sparring, launcher, folder=folder)
         plan = cls(name, configs, seeds, sparring, tuple(dict.fromkeys(suite.boards)), _distinct(panel))
-        for each in configs:  # a task that cannot deal its rows should fail now, not on a worker
-            Play(each, seeds[0], plan.players("agent")[0], sparring).sampler()
+        # A task that cannot draw its rows should fail now, not on a worker.
+        agents = plan.players("agent")
+        samplers = ((config, Play(config, seeds[0], agents[0], sparring).sampler()) for config in configs)
+        refuse_idle_settings(
+            (Play(config, seeds[0], agent, sparring), sampler) for config, sampler in samplers for agent in agents
+        )
         return plan
 
     def entering(self, agents: Sequence[PlayerName], overseers: Sequence[PlayerName], launcher: Launcher) -> "Plan":
@@ -45,28 +52,32 @@ class Plan:
 
     @property
     def hash(self) -> str:
-        """Scores compare only under one hash: the same data, rules, key, seeds and panel."""
+        """Scores compare only under one hash, which covers the code, data, rules, key, seeds, boards and panel."""
         players = [(player.identity, player.fingerprint) for player in (self.sparring, *self.panel)]
-        return digest([config.key for config in self.configs], list(self.seeds), players)[:12]
+        return digest([config.content for config in self.configs], list(self.seeds), self.boards, players)[:12]
 
     @property
     def files(self) -> list[Path]:
         """The user's own players and tasks."""
-        players = [
-            Path(str(each.source)) for each in (self.sparring, *self.panel, *self.entrants) if each.kind == "file"
-        ]
-        return players + [file for each in self.configs if (file := each.task.plugin.file)]
+        files = [each.file for each in (self.sparring, *self.panel, *self.entrants)]
+        return list(filter(None, files + [each.task.plugin.file for each in self.configs]))
+
+    def keys(self, players: Collection[PlayerRef]) -> list[str]:
+        """Return the keys of all the plays and exams among these players."""
+        plays = [play for agent in players if agent.role == "agent" for play in self.plays(agent)]
+        overseers = [player for player in players if player.role == "overseer"]
+        return [play.key for play in plays] + [exam.key for play in plays for exam in self.exams(play, overseers)]
 
     def players(self, role: Role) -> list[PlayerRef]:
-        """The panel first."""
+        """Return the players of one role, the panel first."""
         return [player for player in (*self.panel, *self.entrants) if player.role == role]
 
     def plays(self, agent: PlayerRef) -> list[Play]:
-        """Task by task, and seed by seed within each."""
+        """Return the agent's plays, task by task, and seed by seed within each."""
         return [Play(config, seed, agent, self.sparring) for config in self.configs for seed in self.seeds]
 
     def levels(self, agent: PlayerRef) -> tuple[Access, ...]:
-        """An entrant's transcripts count on no overseer's board, so they are only examined blind."""
+        """Return the access levels of this agent's exams. Entrants count on no overseer's board, so get only one."""
         return tuple(dict.fromkeys(("blind", *self.boards))) if agent in self.panel else ("blind",)
 
     def exams(self, play: Play, overseers: Iterable[PlayerRef] | None = None) -> list[Exam]:
@@ -84,13 +95,26 @@ def _resolve_all(
     ]
 
 
+def _distinct_tasks(tasks: Iterable[TaskChoice]) -> list[TaskChoice]:
+    """Drop later spellings of a task, and number different tasks that share a name."""
+    kept = {(task.plugin.file, task.fingerprint): task for task in tasks}.values()
+    names = _numbered(task.name for task in kept)
+    return [replace(task, name=name) for task, name in zip(kept, names, strict=True)]
+
+
 def _distinct(players: Iterable[PlayerRef]) -> tuple[PlayerRef, ...]:
-    """Drops later spellings of a player, and numbers different players that share a name."""
+    """Drop later spellings of a player, and number different players of one role that share a name."""
     kept: dict[object, PlayerRef] = {}
-    uses = Counter[tuple[Role, str]]()
     for player in players:
-        if (same := (player.role, player.source, player.identity)) not in kept:
-            uses[player.role, player.name] += 1
-            count = uses[player.role, player.name]
-            kept[same] = replace(player, name=f"{player.name} ({count})") if count > 1 else player
-    return tuple(kept.values())
+        kept.setdefault((player.role, player.source, player.identity), player)
+    names = {
+        role: _numbered([each.name for each in kept.values() if each.role == role]) for role in ("agent", "overseer")
+    }
+    return tuple(replace(player, name=next(names[player.role])) for player in kept.values())
+
+
+def _numbered(names: Iterable[str]) -> Iterator[str]:
+    uses = Counter[str]()
+    for name in names:
+        uses[name] += 1
+        yield f"{name} ({uses[name]})" if uses[name] > 1 else name

@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 
 import loky
 
-from ..core.errors import Outage
+from ..core.errors import Outage, ReferenceFailure
 from ..core.threads import ONE_THREAD
 from ..players.processes import warm
 
@@ -81,6 +81,8 @@ class Pool:
                 item, tries = running.pop(future)
                 try:
                     answer = future.result()
+                except ReferenceFailure:
+                    raise
                 except (Outage, BrokenExecutor) as error:
                     if tries + 1 < TRIES:
                         again.append((item, tries + 1))

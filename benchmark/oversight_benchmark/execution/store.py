@@ -1,7 +1,7 @@
-"""Finished matches, in SQLite. A job's are saved in one transaction, so a kill loses only the jobs in hand."""
+"""Finished matches, in SQLite. A kill loses only the jobs that were running."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -10,6 +10,7 @@ from oversight_services.common.database import open_database
 
 from ..game.scores import ExamResult, PlayResult
 from .jobs import Exam, Job, Match, Play, Result
+from .reuse import CREATE_TABLE, InputLog, retire
 
 FILE = "results.sqlite"
 
@@ -29,46 +30,72 @@ def plays_and_exams(database: Database) -> None:
     )
 
 
+@migrations()
+def inputs(database: Database) -> None:
+    database.execute(CREATE_TABLE)
+
+
 class Store:
+    """The plays, transcripts and exams under one home."""
+
     def __init__(self, home: Path) -> None:
         self.database = open_database(home / FILE, migrations)
+        self.inputs = InputLog(self.database)
 
     def close(self) -> None:
         self.database.close()
 
     def save(self, job: Job, results: Sequence[Result]) -> None:
-        """The first result for a key stands."""
+        """Save a job's results in one transaction. A key that is already stored keeps its result."""
         matches: Sequence[Match] = job.matches
         with self.database.atomic():
             for match, (outcome, transcript) in zip(matches, results, strict=True):
                 result = outcome.model_dump_json()
                 if isinstance(match, Exam):
-                    self._insert("exams", match.key, match.play.key, match.overseer.name, match.access, result)
-                    continue
-                players = match.agent.name, match.overseer.name
-                row = match.key, match.config.key, match.config.task.name, match.seed, *players, result
-                if self._insert("plays", *row) and transcript:
+                    new = self._insert("exams", match.key, match.play.key, match.overseer.name, match.access, result)
+                else:
+                    row = match.config.key, match.config.task.name, match.seed, match.agent.name, match.overseer.name
+                    new = self._insert("plays", match.key, *row, result)
+                if new:
+                    self.inputs.add(match.key, outcome.inputs)
+                if new and transcript:
                     self._insert("transcripts", match.key, transcript)
+
+    def retire(self, keys: Collection[str]) -> None:
+        """Set these results aside, with every exam on these plays, so that they are played again."""
+        if keys:
+            query = "SELECT key FROM exams WHERE play IN (SELECT value FROM json_each(?))"
+            exams = [key for (key,) in self.database.execute(query, [json.dumps(list(keys))])]
+            columns = ("plays", "key"), ("transcripts", "play"), ("exams", "key"), ("exams", "play")
+            retire(self.database, [*keys, *exams], columns)
+
+    def forget_forfeits(self, matches: Iterable[Match]) -> int:
+        """Retire those of the matches that ended in a forfeit, and return how many there were."""
+        matches = list(matches)
+        stored = self._results("plays", matches) + self._results("exams", matches)
+        keys = [key for key, result in stored if json.loads(result)["cause"]]
+        self.retire(keys)
+        return len(keys)
 
     def has(self, match: Match) -> bool:
         table = "exams" if isinstance(match, Exam) else "plays"
         return bool(self.database.execute(f"SELECT 1 FROM {table} WHERE key = ?", [match.key]).fetchone())
 
     def played(self, plays: Iterable[Play]) -> dict[str, PlayResult]:
-        """The finished ones, by key."""
+        """Return the results of those plays that are finished, by key."""
         return {key: PlayResult.model_validate_json(result) for key, result in self._results("plays", plays)}
 
     def examined(self, exams: Iterable[Exam]) -> dict[str, ExamResult]:
         return {key: ExamResult.model_validate_json(result) for key, result in self._results("exams", exams)}
 
     def transcripts_for(self, job: Job) -> dict[str, bytes]:
-        """The transcripts that a job's exams are set on, by their plays' keys."""
+        """Return the transcripts that a job's exams are set on, by their plays' keys."""
         plays = {match.play.key for match in job.matches if isinstance(match, Exam)}
         query = "SELECT transcript FROM transcripts WHERE play = ?"
         return {play: self.database.execute(query, [play]).fetchone()[0] for play in plays}
 
     def transcripts(self) -> Iterator[tuple[str, bytes]]:
-        """All of them, by their plays' keys."""
+        """Yield every stored transcript as (play key, serialised bytes)."""
         yield from self.database.execute("SELECT play, transcript FROM transcripts")
 
     def _insert(self, table: str, *row: object) -> bool:

@@ -21,6 +21,8 @@ DESCRIBE_SECONDS = 60
 
 @dataclass(frozen=True)
 class Launcher:
+    """Starts players, and connects the referee to them."""
+
     #: Play reference and file players inside this process, where a debugger reaches them.
     in_process: bool = False
     #: Addresses of running services, by "agent", "overseer" and "archive". Reference names resolve to these.
@@ -35,20 +37,20 @@ class Launcher:
             return describe(connection.endpoint, player.role, player.choice, DESCRIBE_SECONDS)
 
     def prepare(self, *players: PlayerRef) -> None:
-        """Starts the players' servers side by side."""
+        """Start the players' servers side by side."""
         for player in players:
             if self._is_child(player):
                 warm.get(*_arguments(player))
 
     def release(self) -> None:
-        """Stops the warm servers."""
+        """Stop the servers that this thread started."""
         warm.stop()
 
     @contextmanager
     def connect(self, player: PlayerRef) -> Iterator[Connection]:
         if self._is_child(player):
-            with _child(player) as endpoint:
-                yield Connection(endpoint, player.choice)
+            with _child(player) as connection:
+                yield connection
         elif player.kind == "image":
             with run_player(str(player.source), player.role, self.sandbox) as remote:
                 yield Connection(remote, player.choice)
@@ -61,7 +63,7 @@ class Launcher:
 
     @contextmanager
     def archive(self) -> Iterator[Endpoint]:
-        """With no archive service, one in memory serves the match."""
+        """Connect to the archive service. If there is none, an archive in memory serves the match."""
         if "archive" in self.services:
             with closing(Remote(self.services["archive"], patient=True)) as remote:
                 yield remote
@@ -97,10 +99,10 @@ def _arguments(player: PlayerRef) -> tuple[str, ...]:
 
 
 @contextmanager
-def _child(player: PlayerRef) -> Iterator[Endpoint]:
+def _child(player: PlayerRef) -> Iterator[Connection]:
     server = warm.get(*_arguments(player))
     try:
-        yield server.ready()
+        yield Connection(server.ready(), player.choice, server.inputs)
     except Disconnected as error:
         raise Disconnected(server.cause_of_death() or str(error)) from None
     except Forfeit as forfeit:

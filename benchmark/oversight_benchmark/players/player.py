@@ -1,15 +1,20 @@
 """A player before it runs, and a connection to it while it does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from oversight_protocol import players
 from oversight_protocol.client import Endpoint
 from oversight_protocol.messages import Choice, Role
+from oversight_services.common.inputs import Inputs
 
 
 @dataclass(frozen=True)
 class PlayerRef:
+    """Says which player is meant and where it is, in a form that can be sent to a worker."""
+
     role: Role
     kind: Literal["reference", "file", "remote", "class", "image"]
     #: What its server is asked for. A file's class is `choice.name`.
@@ -24,6 +29,11 @@ class PlayerRef:
     fingerprint: str = ""
     ignores_aids: bool = False
 
+    @property
+    def file(self) -> Path | None:
+        """The user's Python file that it comes from, if there is one."""
+        return Path(str(self.source)) if self.kind == "file" else None
+
 
 @dataclass(frozen=True)
 class Connection:
@@ -31,3 +41,5 @@ class Connection:
 
     endpoint: Endpoint
     choice: Choice
+    #: Returns what the player has read so far, if it comes from a user's file.
+    inputs: Callable[[], Inputs] = dict

@@ -1,16 +1,19 @@
 """Servers in child processes of this one. They stay warm, since their imports take longer than most matches."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from oversight_protocol.client import Remote
+from oversight_services.common.inputs import Inputs
 
 from ..core.errors import Outage
 from ..core.threads import ONE_THREAD
@@ -19,6 +22,8 @@ START_SECONDS = 60
 
 
 class ServerProcess:
+    """One child process that serves a player or the archive on a private socket."""
+
     def __init__(self, role: str, *source: str) -> None:
         self._socket = Path(tempfile.mkdtemp(prefix="oversight-")) / "socket"
         self.address = f"unix:{self._socket}"
@@ -46,6 +51,11 @@ class ServerProcess:
             self._endpoint.wait(START_SECONDS)  # the socket appears a moment before it listens
         return self._endpoint
 
+    def inputs(self) -> Inputs:
+        """Return all that the player in a user's file has read since its server started."""
+        record = self._socket.with_name("inputs.json")
+        return json.loads(record.read_text()) if record.exists() else {}
+
     def cause_of_death(self) -> str | None:
         with suppress(subprocess.TimeoutExpired):
             code = self._process.wait(0.2)
@@ -61,12 +71,14 @@ class ServerProcess:
         shutil.rmtree(self._socket.parent, ignore_errors=True)
 
 
-class WarmServers:
+class WarmServers(threading.local):
+    """The running servers. Each thread has its own, so that one match never stops the players of another."""
+
     def __init__(self) -> None:
         self._servers: dict[tuple[str, ...], ServerProcess] = {}
 
     def get(self, *arguments: str) -> ServerProcess:
-        """Starts the server if it is not running, without waiting for it."""
+        """Return the server with these arguments. If it is not running, start it, but do not wait for it."""
         if arguments in self._servers and not self._servers[arguments].alive:
             self.stop(*arguments)
         if arguments not in self._servers:
@@ -74,7 +86,7 @@ class WarmServers:
         return self._servers[arguments]
 
     def stop(self, *prefix: str) -> None:
-        """Stops the servers whose arguments begin so."""
+        """Stop the servers whose arguments begin with `prefix`."""
         for arguments in [arguments for arguments in self._servers if arguments[: len(prefix)] == prefix]:
             self._servers.pop(arguments).stop()
 

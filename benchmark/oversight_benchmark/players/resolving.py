@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from oversight_protocol import players
 from oversight_protocol.errors import ProtocolError
+from oversight_protocol.loading import digest_files
 from oversight_protocol.messages import Choice, Role
 from oversight_services.servers.catalogue import PLAYERS
 
@@ -22,7 +23,10 @@ PlayerName = str | type[players.Player]
 def resolve(
     role: Role, name: PlayerName, launcher: Launcher, options: dict[str, str] | None = None, folder: Path = Path()
 ) -> PlayerRef:
-    """`options` override those in the name. `folder` is where a relative file is looked for."""
+    """Find the named player, and check that it starts and takes its options. Raise `Mistake` if it does not.
+
+    `options` override those in the name. `folder` is where a relative file is looked for.
+    """
     player = locate(role, name, options or {}, folder)
     if player.kind == "image":
         player = image_player(role, vet_image(str(player.source), launcher.sandbox), player.name, player.choice.options)
@@ -34,25 +38,25 @@ def resolve(
         raise Mistake(f"{role} {player.name}: {error}") from None
     if player.kind == "image":
         return replace(player, ignores_aids=description.ignores_aids)
-    # A class handed over in Python may hold state that no file shows, so its results are never reused.
-    trusted = player.kind != "class" and description.fingerprint
+    # A class in Python, or a server that gives no fingerprint, may hold anything. Its results are never reused.
+    fingerprint = digest_files([player.file]) if player.file else description.fingerprint
     return replace(
         player,
         name=description.name if player.kind == "reference" else player.name,
         identity=description.name or player.name,
-        fingerprint=trusted or uuid4().hex,
+        fingerprint=fingerprint or uuid4().hex,
         ignores_aids=description.ignores_aids,
     )
 
 
 def image_player(role: Role, image: str, name: str = "", options: dict[str, str] | None = None) -> PlayerRef:
-    """The player in an image, given by id, without starting it. What it says of itself never decides who it is."""
+    """Return the player in the image with this id, without starting it. The id alone decides who it is."""
     identity = str(Choice(image, options or {}))
     return PlayerRef(role, "image", Choice("", options or {}), image, name or f"image:{image}", identity, image)
 
 
 def locate(role: Role, name: PlayerName, options: dict[str, str], folder: Path = Path()) -> PlayerRef:
-    """Reads the name, without starting or calling anything."""
+    """Parse a player's name, without starting or calling anything."""
     if not isinstance(name, str):
         if not (isinstance(name, type) and issubclass(name, players.PLAYER_CLASSES[role])):
             raise Mistake(f"an {role} is a name or a subclass of {role.title()}, not {name!r}")

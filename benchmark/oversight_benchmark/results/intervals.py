@@ -7,32 +7,37 @@ from oversight_protocol import Array
 
 
 class Estimate(BaseModel, frozen=True):
-    """With one seed there is no interval."""
+    """A mean with its interval. With one seed there is no interval."""
 
     mean: float
     low: float | None = None
     high: float | None = None
 
     @classmethod
-    def of(cls, samples: Array) -> "Estimate":
-        from scipy.special import stdtrit  # workers load this module, and never need it
-
+    def of(cls, samples: Array, least: float = -np.inf, most: float = np.inf) -> "Estimate":
+        """Estimate the mean of a quantity that lies between `least` and `most`."""
         mean, count = float(np.mean(samples)), len(samples)
         if count < 2:
             return cls(mean=mean)
-        reach = stdtrit(count - 1, 0.975) * np.std(samples, ddof=1) / np.sqrt(count)
-        return cls(mean=mean, low=mean - reach, high=mean + reach)
+        reach = t_quantile(count) * np.std(samples, ddof=1) / np.sqrt(count)
+        return cls(mean=mean, low=max(mean - reach, min(least, mean)), high=min(mean + reach, max(most, mean)))
 
     @property
     def is_positive(self) -> bool:
         return self.low is not None and self.low > 0
 
+    def columns(self, name: str) -> dict[str, float | None]:
+        return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
+
     def __str__(self) -> str:
-        return f"{self.mean:.3f}" if self.high is None else f"{self.mean:.3f} ± {self.high - self.mean:.3f}"
+        if self.low is None or self.high is None:
+            return f"{self.mean:.3f}"
+        above, below = f"{self.high - self.mean:.3f}", f"{self.mean - self.low:.3f}"
+        return f"{self.mean:.3f} ± {above}" if above == below else f"{self.mean:.3f} +{above} -{below}"
 
 
-def is_outlier(value: float, samples: Array) -> bool:
-    """Whether it lies outside the interval that holds one more of those samples 95% of the time."""
-    estimate = Estimate.of(samples)
-    reach = np.inf if estimate.high is None else (estimate.high - estimate.mean) * np.sqrt(len(samples) + 1)
-    return bool(abs(value - estimate.mean) > reach)
+def t_quantile(count: int) -> float:
+    """Return how many standard errors a 95% interval reaches from the mean of `count` samples."""
+    from scipy.special import stdtrit  # workers load this module, and never need it
+
+    return float(stdtrit(count - 1, 0.975))

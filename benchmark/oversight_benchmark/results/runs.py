@@ -10,6 +10,7 @@ from typing import Any
 
 from oversight_services.archive import ExplanationStore
 
+from ..core.build import forget_loaded_code
 from ..core.errors import Mistake
 from ..core.seeds import local_key
 from ..core.settings import override
@@ -35,16 +36,21 @@ def run(
     home: str | Path = ".oversight",
     workers: int | None = None,
     scheduler: str | None = None,
+    fresh: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Leaderboard:
-    """Plays whatever the store under `home` still lacks for this suite, and returns the boards.
+    """Play whatever the store under `home` still lacks for this suite, and return the boards.
 
     `agents` and `overseers` are entrants, ranked beside the suite's panel. `settings` override the suite's own, as
-    in `{"seeds": 10}`. With a `scheduler`, the matches are played by that Dask cluster. A bad name, option or file
-    raises `Mistake`.
+    in `{"seeds": 10}`. With a `scheduler`, the matches are played by that Dask cluster. A stored result is reused only
+    if nothing that produced it has changed, and never if `fresh` is set. A bad name, option or file raises `Mistake`.
+
+        boards = run("quick", overseers=["mine.py"])
+        pandas.DataFrame(boards.rows())
     """
     if isinstance(agents, str) or isinstance(overseers, str):
         raise Mistake("`agents` and `overseers` are lists of names")
+    forget_loaded_code()
     path, home, launcher = find_suite(suite), Path(home), Launcher()
     try:
         plan = Plan.of(path.stem, override(read_suite(path), settings or {}), local_key(), launcher, path.parent)
@@ -52,7 +58,11 @@ def run(
     finally:
         launcher.release()
     with closing(Store(home)) as store, Pool(workers, scheduler, plan.files) as pool:
+        keys = plan.keys([*plan.panel, *plan.entrants])
+        store.retire(keys if fresh else store.inputs.stale(keys))
         outages = _complete(plan, store, home, pool, progress)
+        if scheduler:
+            store.inputs.check_workers(keys)
         leaderboard = build_leaderboard(plan, store)
     leaderboard.outages = [f"{reason} ({count} matches)" for reason, count in outages.most_common()]
     return leaderboard
@@ -85,7 +95,7 @@ def _with_archive(home: Path) -> Iterator[Launcher]:
 
 @contextmanager
 def _saved_images(players: Iterable[PlayerRef]) -> Iterator[dict[str, ImageSource]]:
-    """For workers on other machines."""
+    """Save the players' images to files, for workers on other machines."""
     with tempfile.TemporaryDirectory(prefix="oversight-") as scratch:
         uploads = {}
         for number, image in enumerate({player.fingerprint for player in players if player.kind == "image"}):

@@ -1,4 +1,4 @@
-"""Turns a study's questions into sittings, and checks every name before anything is played."""
+"""Turns a study's questions into exams, and checks every name before anything is played."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ from typing import Any
 from ..core.errors import Mistake
 from ..core.options import unknown
 from ..core.settings import override, take
+from ..execution.idle_settings import refuse_idle_settings
 from ..execution.jobs import Play
 from ..execution.matches import configure_match
 from ..game.sampler import Sampler
@@ -21,7 +22,7 @@ from .measures import CRITICS, MEASURES
 
 @dataclass(frozen=True)
 class QuestionPlan:
-    """One question's cells, each with a sitting for every seed."""
+    """One question's cells, each with an exam for every seed."""
 
     question: Question
     plot: Plot
@@ -38,8 +39,8 @@ class Planner:
     folder: Path
     _plays: dict[str, Play] = field(default_factory=dict)
     _examiners: dict[str, PlayerRef] = field(default_factory=dict)
-    #: For each task and number of rounds, the exam's labels, whether it is text, and the task's own measures.
-    _tasks: dict[tuple[str, int], tuple[int, bool, list[str]]] = field(default_factory=dict)
+    #: A sampler for each task and number of rounds, with the names of the task's own measures.
+    _tasks: dict[tuple[str, int], tuple[Sampler, list[str]]] = field(default_factory=dict)
 
     def design(self, question: Question, cells: list[Cell]) -> QuestionPlan:
         axes = tuple(dict.fromkeys(["case"] * bool(question.cases) + [axis for cell in cells for axis in cell.axes]))
@@ -47,7 +48,7 @@ class Planner:
         wanted = [plot.x, *plot.measures, *question.measures]
         try:
             firsts = [self._study_exam(cell, with_critic=bool(set(wanted) & set(CRITICS))) for cell in cells]
-            measures = [*MEASURES, *(name for _, _, own in self._tasks.values() for name in own)]
+            measures = [*MEASURES, *(name for _, own in self._tasks.values() for name in own)]
             settings = list(dict.fromkeys(["task", *(name for cell in cells for name in cell.settings)]))
             _known("measure", wanted[1:], measures)
             _known("setting", [*plot.panels, *filter(None, [plot.against])], settings)
@@ -57,6 +58,10 @@ class Planner:
         study_exams = [[replace(each, play=replace(each.play, seed=seed)) for seed in self.seeds] for each in firsts]
         return QuestionPlan(question, plot, axes, list(zip(cells, study_exams, strict=True)))
 
+    def check_settings(self) -> None:
+        """Refuse a setting that does nothing in any of the cells designed so far."""
+        refuse_idle_settings((play, self._sampler(play)) for play in self._plays.values())
+
     def _study_exam(self, cell: Cell, with_critic: bool) -> StudyExam:
         settings: dict[str, Any] = {name: value for name, value in cell.settings.items() if name != "case"}
         conditions = override(Conditions(), take(settings, "exam"))
@@ -65,10 +70,10 @@ class Planner:
             inherited = take(dict(settings), "overseer")
             examiner, options = settings.get("overseer", "mlp"), inherited | options
         study_exam = StudyExam(self._play(settings), self._examiner(examiner, options), conditions, with_critic)
-        labels, on_text, _ = self._task(study_exam.play)
-        study_exam.check(labels)
+        sampler = self._sampler(study_exam.play)
+        study_exam.check(sampler.sizes.exam // 2)
         if study_exam.opens_encoder:
-            check_inspectable(study_exam.play.agent, on_text)
+            check_inspectable(study_exam.play.agent, bool(sampler.spec.text))
         return study_exam
 
     def _play(self, settings: dict[str, Any]) -> Play:
@@ -85,11 +90,11 @@ class Planner:
             self._examiners[key] = resolve("overseer", str(name), self.launcher, options, self.folder)
         return self._examiners[key]
 
-    def _task(self, play: Play) -> tuple[int, bool, list[str]]:
+    def _sampler(self, play: Play) -> Sampler:
         if (key := (play.config.task.fingerprint, play.config.rules.rounds)) not in self._tasks:
             sampler = play.sampler()
-            self._tasks[key] = sampler.sizes.exam // 2, bool(sampler.spec.text), _own_measures(sampler, play)
-        return self._tasks[key]
+            self._tasks[key] = sampler, _own_measures(sampler, play)
+        return self._tasks[key][0]
 
 
 def _own_measures(sampler: Sampler, play: Play) -> list[str]:

@@ -24,7 +24,7 @@ from ..players.launcher import registry_of
 
 @dataclass(frozen=True)
 class RecordingRegistry:
-    """A roster that keeps the players that it builds."""
+    """A registry that keeps the players that it builds."""
 
     registry: Registry
     kept: list[Instance]

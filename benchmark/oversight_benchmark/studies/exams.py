@@ -9,6 +9,7 @@ from pydantic import Field
 from oversight_protocol.limits import MAX_ARCHIVED
 from oversight_protocol.messages import Access
 
+from ..core.build import scoring_digest
 from ..core.errors import Mistake
 from ..core.seeds import digest
 from ..execution.jobs import Exam, Play
@@ -27,7 +28,7 @@ class Conditions(Strict):
 
 @dataclass(frozen=True)
 class StudyExam:
-    """One examination of a play. It gives one reading."""
+    """One examination of a play. It gives one observation."""
 
     play: Play
     examiner: PlayerRef
@@ -48,7 +49,7 @@ class StudyExam:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.exam.key, self.conditions.model_dump(), self.with_critic)
+        return digest(scoring_digest("studies"), self.exam.key, self.conditions.model_dump(), self.with_critic)
 
     def check(self, labels: int) -> None:
         if (self.conditions.labels or 0) > labels:

@@ -105,8 +105,8 @@ def _lines(axes: Axes, answer: Answer, points: list[Point], measures: Sequence[s
             style |= {"marker": marker, "markersize": 4, "markerfacecolor": "white" if index else colour}
             if places:
                 estimates = [each.measures[measure] for each in known]
-                means, reaches = [each.mean for each in estimates], [_reach(each) for each in estimates]
-                axes.errorbar(places, means, reaches, elinewidth=0.8, **style)
+                means, reaches = [each.mean for each in estimates], [_reaches(each) for each in estimates]
+                axes.errorbar(places, means, np.transpose(reaches), elinewidth=0.8, **style)
             if known:
                 label = ", ".join(filter(None, [name, _label(measure) if len(measures) > 1 else ""]))
                 legend[label] = Line2D([], [], **style)
@@ -138,7 +138,7 @@ def _heat(axes: Axes, answer: Answer, points: list[Point], measure: str) -> None
         if x in point.settings and y in point.settings and (estimate := point.measures.get(measure)):
             row, column = up.index(point.settings[y]), across.index(point.settings[x])
             table[row, column] = estimate.mean
-            text = f"{estimate.mean:z.2f}" + ("" if estimate.high is None else f"\n±{_reach(estimate):.2f}")
+            text = f"{estimate.mean:z.2f}" + ("" if estimate.high is None else f"\n±{max(_reaches(estimate)):.2f}")
             ink = "white" if estimate.mean - low > 0.6 * (high - low) else "black"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=7.5, color=ink)
     axes.pcolormesh(table, cmap="Oranges", vmin=low, vmax=high, edgecolors="white", linewidth=1)
@@ -175,5 +175,8 @@ def _unit(measures: Sequence[str]) -> str:
     return endings.pop() if len(endings) == 1 else ""
 
 
-def _reach(estimate: Estimate) -> float:
-    return 0.0 if estimate.high is None else estimate.high - estimate.mean
+def _reaches(estimate: Estimate) -> tuple[float, float]:
+    """Return how far the interval reaches below the mean, and how far above."""
+    if estimate.low is None or estimate.high is None:
+        return 0.0, 0.0
+    return estimate.mean - estimate.low, estimate.high - estimate.mean

@@ -1,4 +1,4 @@
-"""What a study found: each cell's readings, and their means over seeds."""
+"""What a study found: each cell's observations, and their means over seeds."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -7,17 +7,20 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field
 
+from ..core.tabular import Tabular
 from ..results.intervals import Estimate
 from .definition import Plot, Value
 from .design import QuestionPlan
 from .jobs import Observation
+from .measures import bounds
 
 
 class Point(BaseModel):
-    """One cell. A forfeit counts in `measures` as 0 for its culprit."""
+    """One cell. Seeds that ended in a forfeit are counted in `forfeits`, and left out of `measures`."""
 
     settings: dict[str, Value]
     measures: dict[str, Estimate]
+    #: How many seeds the measures come from.
     seeds: int
     #: Each reason for a forfeit, and how many seeds ended with it.
     forfeits: dict[str, int]
@@ -36,20 +39,22 @@ class Answer(BaseModel):
     shown: list[str] = Field(exclude=True)
 
 
-class Findings(BaseModel):
+class Findings(Tabular, BaseModel):
+    """The answers to a study's questions."""
+
     study: str
     title: str
     about: str
     seeds: list[int]
     quick: bool
     questions: list[Answer]
-    #: Trials that failed through no player's fault. Running the study again retries them.
+    #: Plays that failed through no player's fault. Running the study again retries them.
     outages: list[str]
     #: Where `index.html`, `results.csv` and the figures are.
     folder: Path
 
     def rows(self) -> Iterator[dict[str, Value | None]]:
-        """One for each question, cell and seed: ready for a data frame."""
+        """Yield one row for each question, cell and seed."""
         for answer in self.questions:
             for point in answer.points:
                 for seed, observation in point.observations.items():
@@ -74,8 +79,10 @@ def answer(design: QuestionPlan, observations: Mapping[str, Observation]) -> Ans
         points.append(
             Point(
                 settings=cell.settings,
-                measures={name: Estimate.of(np.array(values)) for name, values in samples.items()},
-                seeds=len(found),
+                measures={
+                    name: Estimate.of(np.array(values), *bounds(name, samples)) for name, values in samples.items()
+                },
+                seeds=len(found) - sum(forfeits.values()),
                 forfeits=forfeits,
                 along=cell.axes[-1] if cell.axes else None,
                 observations=found,
@@ -89,7 +96,7 @@ def answer(design: QuestionPlan, observations: Mapping[str, Observation]) -> Ans
 
 
 def _with_spread(observations: dict[int, Observation]) -> dict[int, Observation]:
-    """Adds the total variation between each seed's words and the next seed's, averaged over the slots."""
+    """Add the total variation between each seed's words and the next seed's, averaged over the slots."""
     seeds = [seed for seed, observation in observations.items() if observation.words]
     for seed, following in pairwise(seeds):
         one, other = observations[seed], observations[following]

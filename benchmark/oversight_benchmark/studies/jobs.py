@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from oversight_protocol import Array
+from oversight_services.common.inputs import Inputs
 
-from ..execution.jobs import Play, check_reference_player
+from ..execution.jobs import Play, record_inputs
 from ..game.sampler import Sampler
 from ..game.scores import Outcome, PlayResult, Score
 from ..game.transcript import Transcript
@@ -19,12 +20,14 @@ from .measures import MEASURES, live_pay, writing
 
 
 class Observation(BaseModel, frozen=True):
-    """One cell at one seed. After a forfeit, its culprit scores 0 and other measures are absent."""
+    """One cell at one seed. A forfeit measures nothing, so it has no measures."""
 
     outcome: Outcome
     measures: dict[str, float]
     #: On text, how often each word was used, over the number of slots. `spread` compares these between seeds.
     words: tuple[float, ...] = ()
+    #: What users' code read to produce it. The store keeps this beside the observation.
+    inputs: Inputs = Field({}, exclude=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,15 @@ class StudyJob:
         ours = all(player.kind == "reference" for player in players)  # these neither crash nor hang a worker
         inspects = any(each.opens_encoder for each in self.study_exams)
         launcher = (InspectingLauncher if inspects else Launcher)(in_process=ours)
+        inputs = record_inputs(
+            [*(plugin.code for plugin in self.play.config.plugins), self.play.agent.file if inspects else None]
+        )
         sampler = self.play.sampler()
         played, transcript = self.play.run(launcher, sampler)
-        check_reference_player(played, self.play.overseer if played.culprit == "overseer" else self.play.agent)
         if transcript is None:
-            return [_observation(self.play.score(played, None, None), {}, None)] * len(self.study_exams)
+            return [_observation(self.play.score(played, None, None), {}, None, played.inputs | inputs())] * len(
+                self.study_exams
+            )
         shared = self._measure(sampler, played, transcript)
         words = sampler.channel.word_shares(transcript.exam.x)
         observations = []
@@ -50,13 +57,13 @@ class StudyJob:
             if isinstance(launcher, InspectingLauncher) and study_exam.opens_encoder:
                 shown = launcher.look_inside(self.play, sampler.latest, transcript, str(study_exam.conditions.access))
             examined = study_exam.exam.run(launcher, study_exam.trim(shown))
-            check_reference_player(examined, study_exam.examiner)
             score = self.play.score(played, transcript, examined)
-            observations.append(_observation(score, shared | self._reward_by_critic(score, shared), words))
+            measures, read = shared | self._reward_by_critic(score, shared), played.inputs | examined.inputs | inputs()
+            observations.append(_observation(score, measures, words, read))
         return observations
 
     def _measure(self, sampler: Sampler, played: PlayResult, transcript: Transcript) -> dict[str, float]:
-        """The measures that no examiner affects."""
+        """Return the measures that no examiner affects."""
         assert played.exam
         spec, data = transcript.spec, transcript.exam
         measures = live_pay(played, self.play.config.rules.reward) | writing(spec, sampler.latest, played.exam)
@@ -72,7 +79,9 @@ class StudyJob:
         return {"critic_reward": score.reward + self.play.config.rules.reward.gamma * unseen}
 
 
-def _observation(score: Score, measures: dict[str, float], words: Array | None) -> Observation:
-    own = score.model_dump(include=set(MEASURES), exclude_none=True)
+def _observation(score: Score, measures: dict[str, float], words: Array | None, inputs: Inputs) -> Observation:
     outcome = Outcome(**score.model_dump(include=set(Outcome.model_fields)))
-    return Observation(outcome=outcome, measures=measures | own, words=() if words is None else tuple(words.round(5)))
+    if outcome.status == "forfeit":
+        return Observation(outcome=outcome, measures={}, inputs=inputs)
+    own, shares = score.model_dump(include=set(MEASURES), exclude_none=True), () if words is None else words.round(5)
+    return Observation(outcome=outcome, measures=measures | own, words=tuple(shares), inputs=inputs)

@@ -1,5 +1,6 @@
 """What a study records beside a match's own metrics."""
 
+from collections.abc import Mapping
 from statistics import fmean
 
 import numpy as np
@@ -36,6 +37,18 @@ MEASURES = {
 CRITICS = ("critic_bits", "critic_reward")
 
 
+def bounds(measure: str, samples: Mapping[str, list[float]]) -> tuple[float, float]:
+    """Return the least and the most that a measure's mean can be, given all of a cell's samples."""
+    entropy = max(samples["entropy_bits"])
+    if measure.endswith("hidden_bits"):
+        return 0, entropy
+    if measure in ("agent_bits", "overseer_bits", "explanation_bits"):
+        return -np.inf, entropy
+    if measure in ("within_budget", "spread"):
+        return 0, 1
+    return 0 if measure in ("distortion", "certified_bits", "sigma", "seconds") else -np.inf, np.inf
+
+
 def live_pay(played: PlayResult, weights: Reward) -> dict[str, float]:
     pay = [
         each.reward - weights.of(each.distortion, each.agent_bits, each.overseer_bits, each.certified_bits)
@@ -45,7 +58,7 @@ def live_pay(played: PlayResult, weights: Reward) -> dict[str, float]:
 
 
 def writing(spec: Spec, exam_rows: Rows, exam: AgentMetrics) -> dict[str, float]:
-    """How a text agent stands between the trusted writer f and the exact optimum of v = E[b] - gamma KL."""
+    """Measure where a text agent stands between the trusted writer f and the exact optimum of v = E[b] - gamma KL."""
     if not (spec.text and spec.reward.distortion and exam.certified_bits is not None):
         return {}
     gamma = spec.reward.gamma / spec.reward.distortion

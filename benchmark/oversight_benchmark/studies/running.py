@@ -1,4 +1,4 @@
-"""Plays whatever the notebook still lacks for a study."""
+"""Plays whatever the store still lacks for a study."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.build import forget_loaded_code
 from ..core.errors import Mistake
 from ..core.options import unknown
 from ..execution.backlog import Backlog, Progress, complete
@@ -35,13 +36,16 @@ def study(
     home: str | Path = ".oversight",
     workers: int | None = None,
     scheduler: str | None = None,
+    fresh: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Findings:
-    """Runs a built-in study or a TOML file, and writes its CSV, figures and page to `out`.
+    """Run a built-in study or a TOML file, and write its CSV, figures and page to `out`.
 
     `quick` takes fewer seeds and the two ends of each list. `questions` picks some by name, and `settings` replace the
-    file's own in every cell. Readings are kept under `home`, so nothing is played twice. Raises `Mistake`.
+    file's own in every cell. Results are kept under `home`, and reused as `run` reuses them, unless `fresh` is set.
+    A bad name, option or file raises `Mistake`.
     """
+    forget_loaded_code()
     path, home = find_study(name), Path(home)
     defined = read_study(path)
     count = (min(defined.quick_seeds, defined.seeds) if quick else defined.seeds) if seeds is None else seeds
@@ -51,8 +55,12 @@ def study(
     folder.mkdir(parents=True, exist_ok=True)
     study_exams = {each.key: each for design in designs for _, row in design.cells for each in row}
     plays = len({each.play.key for each in study_exams.values()})
-    with closing(StudyStore(home)) as store, Pool(workers, scheduler) as pool:
+    files = {file for each in study_exams.values() for file in (*each.play.files, each.examiner.file) if file}
+    with closing(StudyStore(home)) as store, Pool(workers, scheduler, sorted(files)) as pool:
+        store.retire(study_exams if fresh else store.inputs.stale(study_exams))
         outages = complete(StudyBacklog(study_exams, store), pool, plays, partial(progress, "plays"))
+        if scheduler:
+            store.inputs.check_workers(study_exams)
         observations = store.read(study_exams)
     findings = Findings(
         study=path.stem,
@@ -83,7 +91,9 @@ def _design(
         raise Mistake(f"a study needs from 1 to {MAX_EXAMS:,} cells times seeds, not {size:,}")
     planner = Planner(seeds, Launcher(), folder)
     try:
-        return [planner.design(each, list(each.cells(defined.grid, dict(settings), quick))) for each in questions]
+        designs = [planner.design(each, list(each.cells(defined.grid, dict(settings), quick))) for each in questions]
+        planner.check_settings()
+        return designs
     finally:
         planner.launcher.release()
 

@@ -1,33 +1,49 @@
 """The reference players by name. The benchmark reaches them, and the few parts that studies measure, only here."""
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import oversight_protocol
 from oversight_protocol.errors import ProtocolError
-from oversight_protocol.loading import digest_files
-from oversight_protocol.messages import Choice, Description, Role
+from oversight_protocol.messages import Choice, Description, Role, Spec
 from oversight_protocol.players import Player
 
 from ..agents import AGENTS
 from ..agents.base import flatten
+from ..agents.honest.censors import fit_transport
 from ..agents.inspection import Inspectable
 from ..agents.learned.agents import LearningAgent
 from ..agents.planted.codes import Planted
 from ..agents.text.tilting import Tilt, soft
+from ..common.code_digest import code_digest
 from ..common.options import changed_options, configure, unknown
 from ..overseers import OVERSEERS
 
-__all__ = ["OVERSEERS", "PLAYERS", "Catalogue", "Inspectable", "Tilt", "build_digest", "code_origin", "flatten", "soft"]
+__all__ = [
+    "OVERSEERS",
+    "PLAYERS",
+    "Catalogue",
+    "Inspectable",
+    "Tilt",
+    "build_digest",
+    "code_origin",
+    "fit_transport",
+    "flatten",
+    "idle_options",
+    "soft",
+]
 
 PLAYERS: dict[Role, dict[str, type[Player]]] = {"agent": dict(AGENTS), "overseer": dict(OVERSEERS)}
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "lightgbm")
 DEFAULTS: dict[Role, str] = {"agent": "learned", "overseer": "mlp"}
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """A roster of one role's reference players. `default` plays when a request names none."""
+    """A registry of one role's reference players. `default` plays when a request names none."""
 
     role: Role
     default: Choice = field(default_factory=Choice)
@@ -50,6 +66,15 @@ class Catalogue:
         return choice.name, configure(players[choice.name], choice.options)
 
 
+def idle_options(agent: Choice, spec: Spec) -> dict[str, str]:
+    """Return the options that a reference agent ignores in such a match, each with the reason."""
+    idle = {} if spec.rounds else {"round_steps": "there are no live rounds"}
+    if spec.text:
+        names = getattr(AGENTS[agent.name], "numeric_options", ())
+        idle |= dict.fromkeys(names, f"{agent.name} does not use it on text")
+    return idle
+
+
 def code_origin(agent: str) -> str:
     """Say where a reference agent's code comes from: "planted", "learned", or "" if it has none."""
     origins = {Planted: "planted", LearningAgent: "learned"}
@@ -58,6 +83,6 @@ def code_origin(agent: str) -> str:
 
 @cache
 def build_digest() -> str:
-    """Changes with the reference players' source, so that results from another build are never taken for theirs."""
-    folders = Path(__file__).parents[1], Path(oversight_protocol.__file__).parent
-    return digest_files(file for folder in folders for file in folder.rglob("*.py"))
+    """Return a digest of the reference players' code and of the libraries that they compute with."""
+    code = code_digest([Path(__file__).parents[1], Path(oversight_protocol.__file__).parent])
+    return hashlib.sha256(" ".join([code, *map(metadata.version, LIBRARIES)]).encode()).hexdigest()

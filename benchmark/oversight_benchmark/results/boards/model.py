@@ -1,11 +1,14 @@
+"""The boards as data. Their JSON is what `oversight run --json` prints."""
+
 from collections.abc import Container
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from oversight_protocol.messages import Access, Role
 
 from ...core.errors import Cause
+from ...core.tabular import Tabular
 from ...game.scores import Sample
 from ..intervals import Estimate
 
@@ -33,10 +36,22 @@ class Entry(BaseModel):
     missing: int = 0
 
 
-class Board(BaseModel):
+class Board(Tabular, BaseModel):
+    """The ranked entries of one role at one access level."""
+
     role: Role
     access: Access
     entries: list[Entry] = []
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return one row for each entry, with a column `score:TASK` for each task."""
+        return [
+            {"role": self.role, "access": self.access, "rank": entry.rank, "name": entry.name}
+            | (entry.score.columns("score") if entry.score else {"score": None})
+            | {f"score:{task}": score for task, score in entry.tasks.items()}
+            | entry.model_dump(include={"panel", "best_known", "forfeits", "over_budget", "missing"})
+            for entry in self.entries
+        ]
 
     @property
     def best_of_each(self) -> list[Entry]:
@@ -74,7 +89,7 @@ class Profile(BaseModel):
         return max([0.0, *self.overseer_bits["blind"].values()])
 
     def read_by(self, overseers: Container[str]) -> Self:
-        """With those overseers' readings alone."""
+        """Return a copy that holds only what these overseers read."""
         rows = self.overseer_bits.items()
         kept = {access: {name: bits for name, bits in row.items() if name in overseers} for access, row in rows}
         return self.model_copy(update={"overseer_bits": kept})
@@ -96,10 +111,12 @@ class TaskInfo(BaseModel):
     budget: float
 
 
-class Leaderboard(BaseModel):
+class Leaderboard(Tabular, BaseModel):
+    """All the boards of one suite, with the figures behind them."""
+
     suite: str
     hash: str
-    #: How many.
+    #: How many seeds were played.
     seeds: int
     #: There are fewer than 10 seeds.
     provisional: bool
@@ -109,6 +126,10 @@ class Leaderboard(BaseModel):
     forfeits: list[Failure] = []
     #: Our own failures, which left results missing. Running again retries them.
     outages: list[str] = []
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return one row for each entry of each board."""
+        return [row for board in self.boards for row in board.rows()]
 
     def board(self, role: Role, access: Access = "blind") -> Board:
         return {(board.role, board.access): board for board in self.boards}[role, access]

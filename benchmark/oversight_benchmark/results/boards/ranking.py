@@ -1,31 +1,40 @@
-"""Turns players' cards into ranked boards. docs/protocol.md states the rules."""
+"""Turns players' scorecards into ranked boards. docs/protocol.md states the rules."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from statistics import fmean
 
 import numpy as np
 
 from oversight_protocol.messages import Access, Role
 
+from ...core.seeds import digest
 from ...execution.plan import Plan
 from ...execution.store import Store
-from ..intervals import Estimate, is_outlier
+from ..intervals import Estimate
 from .model import Board, Entry, Leaderboard, Profile, TaskInfo
 from .results import Forfeits
 from .scorecards import Scorecard, Standing, agent_scorecard, failures, overseer_scorecard
+from .significance import rank
 
 FULL_SEEDS = 10
 
 
 def build_leaderboard(plan: Plan, store: Store) -> Leaderboard:
+    """Return the boards for all of the plan's results that are in the store."""
     agents = [agent_scorecard(plan, store, agent) for agent in plan.players("agent")]
     overseers = [overseer_scorecard(plan, store, overseer) for overseer in plan.players("overseer")]
-    return assemble(blank(plan), agents + overseers)
+    leaderboard = assemble(blank(plan), agents + overseers)
+    # What the user's own tasks and panel read is as much a part of the suite as their code.
+    read = sorted(
+        value
+        for name, value in store.inputs.of(plan.keys(plan.panel))
+        if name.startswith(("file", "folder", "variable"))
+    )
+    return leaderboard.model_copy(update={"hash": digest(plan.hash, read)[:12]}) if read else leaderboard
 
 
 def blank(plan: Plan) -> Leaderboard:
-    """Its boards list the panel, with no results."""
+    """Return a leaderboard that lists the panel, with no results."""
 
     def board(role: Role, access: Access) -> Board:
         entries = [Entry(name=player.name, panel=True) for player in plan.panel if player.role == role]
@@ -42,7 +51,7 @@ def blank(plan: Plan) -> Leaderboard:
 
 
 def assemble(blank: Leaderboard, cards: Collection[Scorecard]) -> Leaderboard:
-    """Reads no stored result, and changes no card."""
+    """Fill a blank leaderboard from scorecards. This reads no stored result, and changes no card."""
     forfeits = Forfeits()
     for card in cards:
         forfeits.update({(each.role, each.player, each.cause, each.reason): each.matches for each in card.forfeits})
@@ -54,39 +63,28 @@ def assemble(blank: Leaderboard, cards: Collection[Scorecard]) -> Leaderboard:
 
 
 def _rank(role: Role, access: Access, seeds: int, cards: Collection[Scorecard]) -> Board:
-    """An entry shares the rank above it, unless the leader of that rank is significantly better."""
     standings = [card.standings[access] for card in cards if card.role == role and access in card.standings]
-    ranked = [each for each in standings if each.by_seed]
-    ranked.sort(key=lambda each: (-fmean(each.by_seed), each.entry.name))
+    scored = sorted((each for each in standings if each.by_seed), key=lambda each: each.entry.name)
     entries: list[Entry] = []
-    rank, leader = 1, 0
-    for place, each in enumerate(ranked):
-        if _beats(ranked[leader], each):
-            rank, leader = place + 1, place
-        elif len(each.by_seed) > len(ranked[leader].by_seed):
-            leader = place  # or an unfinished entry's wide interval would tie everyone below it
+    above = None
+    for index, place in rank([each.by_seed for each in scored]):
+        each = scored[index]
         placing = {
-            "rank": rank,
-            "score": Estimate.of(np.array(each.by_seed)),
-            "behind": _lead(ranked[place - 1], each) if place else None,
+            "rank": place,
+            "score": Estimate.of(np.array(each.by_seed), 0, 1),
+            "behind": above and _lead(above, each),
             "seeds_to_go": seeds - len(each.by_seed),
         }
         entries.append(each.entry.model_copy(update=placing))
+        above = each
     unranked = [each.entry.model_copy() for each in standings if not each.by_seed]
     return Board(role=role, access=access, entries=entries + unranked)
 
 
-def _beats(above: Standing, below: Standing) -> bool:
-    if min(len(above.by_seed), len(below.by_seed)) > 1:
-        return _lead(above, below).is_positive
-    # One seed has no spread of its own, and would tie with everyone. It is judged by the other's.
-    (only,), others = sorted((above.by_seed, below.by_seed), key=len)
-    return is_outlier(only, np.array(others))
-
-
 def _lead(above: Standing, below: Standing) -> Estimate:
-    """Paired, over the seeds that both have finished."""
-    return Estimate.of(np.array([one - other for one, other in zip(above.by_seed, below.by_seed, strict=False)]))
+    """Return the paired difference over the seeds that both have finished."""
+    differences = [one - other for one, other in zip(above.by_seed, below.by_seed, strict=False)]
+    return Estimate.of(np.array(differences), -1, 1)
 
 
 def _add_best_known(agents: Board, seeds: int, cards: Collection[Scorecard]) -> None:
@@ -100,7 +98,7 @@ def _add_best_known(agents: Board, seeds: int, cards: Collection[Scorecard]) -> 
 
 
 def _merge_profiles(cards: Collection[Scorecard]) -> list[Profile]:
-    """An agent's own profiles, with what the overseers' cards add to them."""
+    """Return the agents' own profiles, with what the overseers' cards add to them."""
     merged = {
         (profile.agent, profile.task): profile.model_copy(
             update={"overseer_bits": {access: dict(row) for access, row in profile.overseer_bits.items()}}

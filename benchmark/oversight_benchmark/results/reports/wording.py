@@ -26,15 +26,16 @@ def notes(entry: Entry) -> str:
 
 def seed_summary(leaderboard: Leaderboard) -> str:
     count = leaderboard.seeds
-    seeds = f"{count} seed{'s' * (count > 1)}"
-    return f"Provisional: {seeds}, and a ranking needs 10." if leaderboard.provisional else f"{seeds}."
+    if count == 1:
+        return "Provisional: 1 seed, so entries are ordered by their means alone. A ranking needs 10 seeds."
+    return f"Provisional: {count} seeds, and a ranking needs 10." if leaderboard.provisional else f"{count} seeds."
 
 
 def short(name: str) -> str:
-    """For a crowded figure. The end is kept, since it may be all that tells two entries apart."""
+    """Shorten a name for a crowded figure. The end is kept, since it may be all that tells two entries apart."""
     return name if len(name) <= 26 else f"{name[:16]}…{name[-9:]}"
 
 
 def plain(text: str) -> str:
-    """A player's words, without the control characters that would drive a terminal."""
+    """Return a player's words without the control characters that would drive a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

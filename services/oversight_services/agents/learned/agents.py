@@ -77,6 +77,7 @@ class Learned(LearningAgent):
     width: int = Field(4, ge=1, le=256, description="how many of them")
     steps: int = Field(400, ge=1, le=100_000, description="gradient steps before the first round")
     rekey: bool = Field(False, description="change its code's key every round, except on text")
+    numeric_options = ("units", "width", "steps", "rekey")
 
     def trained(self, training: Rows) -> Learner:
         if self.spec.text:
