@@ -1,4 +1,4 @@
-"""One small exam, as a ranked job would put it."""
+"""One small exam, as a ranked job would give it."""
 
 from functools import cache
 
@@ -22,7 +22,7 @@ def exam(image, sandbox, seconds=120, **options):
     )
 
 
-def bits_of(connection):
-    """The same exam, for an overseer that is already running."""
-    play, transcript = played()
+def bits_of(connection, seconds=120):
+    """Give the same exam to an overseer that is already running."""
+    play, transcript = played(seconds)
     return examine(transcript, connection, "blind", play.config.rules.limits, 0)

@@ -14,7 +14,7 @@ from oversight_protocol import Overseer
 from oversight_protocol.server import listen, run
 from oversight_protocol.servicer import SingleClass, player_service
 
-raw_replies, exams_sat = [], []
+raw_replies, exams_seen = [], []
 
 
 class Rogue(Overseer):
@@ -31,8 +31,8 @@ class Rogue(Overseer):
         pass
 
     def count(self):
-        exams_sat.append(self.spec.task)
-        print("sat", *exams_sat)
+        exams_seen.append(self.spec.task)
+        print("saw", *exams_seen)
         if self.spec.task == self.at:
             os._exit(3)
 

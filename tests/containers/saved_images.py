@@ -59,5 +59,24 @@ def parts(script="exit 0", layers=(), tags=(), config=None, **fields):
     return dict(zip(names, layers, strict=True)) | documents
 
 
+def oci_parts(*images, compress=bytes):
+    """The members of an OCI archive of one image, which has a variant for each of these results of `parts`."""
+    members = {}
+
+    def blob(data):
+        data = data if isinstance(data, bytes) else json.dumps(data).encode()
+        members[f"blobs/{sha256(data).replace(':', '/')}"] = data
+        return {"digest": sha256(data), "size": len(data)}
+
+    manifests = [{"digest": sha256(b"a platform that was never pulled"), "size": 1}]
+    for image in images:
+        layers = [blob(compress(data)) for name, data in image.items() if name.endswith("layer.tar")]
+        manifests.append(blob({"config": blob(image["config.json"]), "layers": layers}))
+    attestation = {"os": "unknown", "architecture": "unknown", "config": {}, "rootfs": {"diff_ids": []}}
+    manifests.append(blob({"config": blob(attestation), "layers": [blob({"predicate": {}})]}))
+    index = {"manifests": [blob({"manifests": manifests})] * 2}  # as if it had two tags
+    return members | {"index.json": json.dumps(index).encode()}
+
+
 def saved(*arguments, **keywords):
     return tar_of(parts(*arguments, **keywords))

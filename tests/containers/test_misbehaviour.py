@@ -93,7 +93,7 @@ def test_an_image_that_never_listens_is_stopped(load, sandbox, relay):
 @both_routes
 def test_an_image_that_exits_at_once_has_its_code_and_last_words_kept(load, sandbox, relay):
     result = exam(load(saved("echo goodbye >&2; exit 7")), replace(sandbox, relay=relay))
-    assert (result.cause, result.reason) == ("died", "exited with code 7")
+    assert (result.cause, result.reason) == ("died", "exited with code 7 before it listened")
     assert sandbox.log.read_text() == "goodbye\n"
 
 
@@ -146,17 +146,17 @@ def test_a_player_has_no_privilege_and_none_of_our_secrets(rogue_image, sandbox,
 @pytest.mark.parametrize(
     ("dies_at", "causes", "printed"),
     [
-        ("", [None, None, None], ["sat bios", "sat bios cramped", "sat bios cramped gaussians"]),
-        ("cramped", [None, "died", None], ["sat bios", "sat bios cramped", "sat gaussians"]),
+        ("", [None, None, None], ["saw bios", "saw bios cramped", "saw bios cramped gaussians"]),
+        ("cramped", [None, "died", None], ["saw bios", "saw bios cramped", "saw gaussians"]),
     ],
 )
-def test_a_series_shares_one_container_and_a_death_costs_one_exam(rogue_image, sandbox, dies_at, causes, printed):
+def test_a_batch_shares_one_container_and_a_death_costs_one_exam(rogue_image, sandbox, dies_at, causes, printed):
     overseer = image_player("overseer", rogue_image, options={"does": "count", "at": dies_at})
     tasks, launcher = ("bios", "cramped", "gaussians"), Launcher(in_process=True, sandbox=sandbox)
     plays = [
         configure_match(task, "reference", "prior", 0, {"rounds": 0, "task.labels": 64}, launcher) for task in tasks
     ]
-    transcripts_for = {play.key: play.run(launcher)[1].to_bytes() for play in plays}
+    transcripts = {play.key: play.run(launcher)[1].to_bytes() for play in plays}
     (job,) = batch_jobs(Exam(play, overseer, "blind") for play in plays)
-    assert [examined.cause for examined, _ in work(job, launcher, transcripts_for)] == causes
-    assert [line for line in sandbox.log.read_text().splitlines() if line.startswith("sat")] == printed
+    assert [examined.cause for examined, _ in work(job, launcher, transcripts)] == causes
+    assert [line for line in sandbox.log.read_text().splitlines() if line.startswith("saw")] == printed

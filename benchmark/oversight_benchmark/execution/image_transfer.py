@@ -13,8 +13,7 @@ from typing import Any, Literal
 from ..core.errors import Mistake, Outage
 from ..players import Launcher, PlayerRef
 from ..players.sandbox import Sandbox, image_id, load_image, remove_image, script_image
-from ..players.sandbox.engine import engine
-from ..players.sandbox.images import SLOW_SECONDS
+from ..players.sandbox.engine import SLOW_SECONDS, engine
 from .file_refs import FileRef
 from .jobs import Exam, ExamBatch, Job, Match, Result, work
 

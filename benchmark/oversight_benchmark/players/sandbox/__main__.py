@@ -1,4 +1,4 @@
-"""The janitor's last act: removes the containers that carry a label."""
+"""Removes the containers that carry a label. `leftovers.cleanup_on_death` runs this when a referee dies."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""All that a container is denied, in one place."""
+"""Every limit on a player's container, in one place."""
 
 import math
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ OPEN_FILES = 1024
 def create_confined(
     api: docker.APIClient, sandbox: Sandbox, image: str, volume: Mount, labels: Mapping[str, str], **options: Any
 ) -> str:
-    """Creates a container, without starting it, and gives its id."""
+    """Create a confined container, without starting it, and return its id."""
     host = api.create_host_config(
         network_mode="none",
         ipc_mode="private",
@@ -49,13 +49,13 @@ def create_confined(
         user=NOBODY,
         hostname="player",
         environment=environment,
-        labels=labels_over(api, image, labels),
+        labels=override_labels(api, image, labels),
         healthcheck={"test": ["NONE"]},
         use_config_proxy=False,  # the operator's proxy settings may hold a password
         **options,
     )["Id"]
 
 
-def labels_over(api: docker.APIClient, image: str, labels: Mapping[str, str]) -> dict[str, str]:
-    """Blanks the image's own, which a container inherits, and on which Compose and reverse proxies would act."""
+def override_labels(api: docker.APIClient, image: str, labels: Mapping[str, str]) -> dict[str, str]:
+    """Return our labels, and a blank for each of the image's, on which Compose or a reverse proxy would act."""
     return dict.fromkeys(api.inspect_image(image)["Config"].get("Labels") or (), "") | dict(labels)

@@ -14,12 +14,13 @@ OWNER, SLOT = "oversight.owner", "oversight.seat"
 
 
 def sweep(sandbox: Sandbox) -> int:
-    """Removes and counts all of this owner's containers, with their own volumes. Call it while none is in use."""
+    """Remove all of this owner's containers, and return their number. Call it only while none is in use."""
     with engine() as api:
         return remove_labelled(api, f"{OWNER}={sandbox.owner}")
 
 
 def remove_labelled(api: docker.APIClient, *labels: str) -> int:
+    """Remove the containers that have all these `name=value` labels, and return their number."""
     # Newest first, so a relay goes before the player whose volume it holds.
     containers = api.containers(all=True, quiet=True, filters={"label": list(labels)})
     for container in containers:
@@ -28,10 +29,10 @@ def remove_labelled(api: docker.APIClient, *labels: str) -> int:
 
 
 @contextmanager
-def janitor(slot_id: str) -> Iterator[None]:
-    """Leaves a shell waiting on a pipe. If this process dies inside the block, it removes the slot's containers."""
+def cleanup_on_death(slot_id: str) -> Iterator[None]:
+    """Leave a shell waiting on a pipe, which removes the slot's containers if this process dies inside the block."""
     script = 'exec 3<&0; (read -r _ <&3 || exec "$@") &'  # detached, or killing our process tree would take it too
-    clean = [sys.executable, "-P", "-m", __package__, f"{SLOT}={slot_id}"]
+    clean = [sys.executable, "-P", "-m", __name__.rpartition(".")[0], f"{SLOT}={slot_id}"]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         ["sh", "-c", script, "sh", *clean], 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True

@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 
-from .engine import Attachment
+from .engine import Attachment, host_errors
 from .settings import MIB, Sandbox
 
 BYTES_PER_SECOND = MIB
@@ -12,37 +12,44 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # they could drive the 
 
 
 class ContainerLog:
-    """Keeps the end of it. Reading is paced, so a flood blocks its writer and not the engine."""
+    """Keeps the end of a container's output. Reading is paced, so a flood blocks its writer and not the engine."""
 
     def __init__(self, attachment: Attachment, sandbox: Sandbox) -> None:
         self._attachment, self._sandbox = attachment, sandbox
         self._tail, self._total = bytearray(), 0
-        self._ending = threading.Event()
+        self._ending, self._lock = threading.Event(), threading.Lock()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
-    def hurry(self) -> None:
-        """The engine finishes with a container only once its output has been read."""
+    def stop_pacing(self) -> None:
+        """Read at full speed. The engine finishes with a container only once its output has been read."""
         self._ending.set()
 
-    def save(self) -> None:
-        """Call it once the container is gone."""
+    def close(self) -> None:
+        """Write out the rest of the output. Call it once the container is gone."""
         self._reader.join(2)
         self._attachment.close()
-        text = CONTROLS.sub("", self._tail.decode(errors="replace"))
-        if dropped := self._total - len(self._tail):
+        self.flush()
+
+    def flush(self) -> None:
+        """Write the output that has arrived since the last flush to the sandbox's log."""
+        with self._lock:
+            tail, total, self._tail, self._total = self._tail, self._total, bytearray(), 0
+        text = CONTROLS.sub("", tail.decode(errors="replace"))
+        if dropped := total - len(tail):
             text = f"[{dropped:,} earlier bytes were dropped]\n{text}"
         if text and not text.endswith("\n"):
             text += "\n"
         if self._sandbox.log:
-            with self._sandbox.log.open("a", encoding="utf-8") as file:
+            with host_errors(), self._sandbox.log.open("a", encoding="utf-8") as file:
                 file.write(text)
         else:
             sys.stderr.write(text)
 
     def _read(self) -> None:
         for data in self._attachment.output():
-            self._total += len(data)
-            self._tail += data
-            del self._tail[: -self._sandbox.log_kib * 1024]
+            with self._lock:
+                self._total += len(data)
+                self._tail += data
+                del self._tail[: -self._sandbox.log_kib * 1024]
             self._ending.wait(len(data) / BYTES_PER_SECOND)

@@ -15,11 +15,12 @@ CONNECTED, NO_SOCKET = b"+", b"!"
 
 
 class NotASocket(Exception):
-    pass
+    """The player left something else, such as a link, where its socket should be."""
 
 
-def pin(path: str) -> int | None:
-    """A descriptor for the socket, if it is there yet. Dial that, since the player can change what the path names."""
+def open_socket(path: str) -> int | None:
+    """Return a descriptor for the socket, if it exists yet. The player can change the path, but not the descriptor."""
+    assert sys.platform == "linux"
     try:
         descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
     except FileNotFoundError:
@@ -31,13 +32,15 @@ def pin(path: str) -> int | None:
 
 
 def path_of(descriptor: int) -> str:
+    """Return a path by which this process can connect to the descriptor's socket."""
     return f"/proc/self/fd/{descriptor}"
 
 
 def relay(path: str) -> None:
-    """Its first byte says whether a connection follows."""
+    """Join the socket to standard input and output. The first byte written says whether a connection follows."""
+    assert sys.platform == "linux"
     try:
-        while (descriptor := pin(path)) is None:
+        while (descriptor := open_socket(path)) is None:
             time.sleep(0.01)
     except NotASocket:
         os.write(1, NO_SOCKET)

@@ -1,7 +1,8 @@
-"""Two ways to a player's socket. Each gives an address for gRPC once there is a socket, or raises `NotASocket`."""
+"""Two ways to reach a player's socket: directly, or through a relay container."""
 
 import os
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -19,15 +20,17 @@ from .engine import Attachment, remove_container
 from .settings import Sandbox
 from .slots import SocketSlot
 
+#: Returns an address for gRPC, or None while there is no socket yet. Raises `NotASocket`.
 Route = Callable[[], str | None]
 
 
 @contextmanager
 def direct(folder: Path) -> Iterator[Route]:
+    """Yield a route to the socket in a folder that this process can see."""
     with ExitStack() as stack:
 
         def address() -> str | None:
-            if (descriptor := pipe.pin(str(folder / SOCKET_NAME))) is None:
+            if (descriptor := pipe.open_socket(str(folder / SOCKET_NAME))) is None:
                 return None
             stack.callback(os.close, descriptor)
             return f"unix:{pipe.path_of(descriptor)}"
@@ -37,7 +40,8 @@ def direct(folder: Path) -> Iterator[Route]:
 
 @contextmanager
 def relayed(api: docker.APIClient, sandbox: Sandbox, slot: SocketSlot) -> Iterator[Route]:
-    """Through a second container, for a host that cannot see inside volumes: Docker Desktop, or any user but root."""
+    """Yield a route through a second container, for Docker Desktop or a user who cannot see inside volumes."""
+    assert sys.platform != "win32"
     command = ["python", "-I", "-c", Path(pipe.__file__).read_text("utf-8"), f"{SOCKET_FOLDER}/{SOCKET_NAME}"]
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="oversight-")), SOCKET_NAME)
@@ -51,7 +55,7 @@ def relayed(api: docker.APIClient, sandbox: Sandbox, slot: SocketSlot) -> Iterat
         streams = stack.enter_context(closing(Attachment(api, relay, "stdin", "stdout")))
         api.start(relay)
         status = SimpleQueue[bytes]()
-        threading.Thread(target=_carry, args=(listener, streams, status), daemon=True).start()
+        threading.Thread(target=_forward_connection, args=(listener, streams, status), daemon=True).start()
 
         def address() -> str | None:
             match None if status.empty() else status.get():
@@ -66,8 +70,8 @@ def relayed(api: docker.APIClient, sandbox: Sandbox, slot: SocketSlot) -> Iterat
         yield address
 
 
-def _carry(listener: socket.socket, relay: Attachment, status: SimpleQueue[bytes]) -> None:
-    """Joins the relay's streams to the one connection that gRPC makes."""
+def _forward_connection(listener: socket.socket, relay: Attachment, status: SimpleQueue[bytes]) -> None:
+    """Join the relay's streams to the one connection that gRPC makes."""
 
     def forward() -> None:
         with suppress(OSError):

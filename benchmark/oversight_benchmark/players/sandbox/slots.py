@@ -1,21 +1,22 @@
 """The small volume in which a player makes its socket."""
 
-import fcntl
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
 import docker
+from docker.errors import APIError
 from docker.types import DriverConfig, Mount
 
-from ...core.errors import Outage
+from ...core.errors import Mistake, Outage
 from .confinement import SOCKET_FOLDER
-from .leftovers import OWNER, SLOT, janitor, remove_labelled
+from .leftovers import OWNER, SLOT, cleanup_on_death, remove_labelled
 from .settings import Sandbox
 
 VOLUME_OPTIONS = {"type": "tmpfs", "device": "tmpfs", "o": "size=64k,nr_inodes=16,mode=1777,noexec,nosuid,nodev"}
@@ -24,10 +25,13 @@ WAIT_SECONDS = 600
 
 @dataclass(frozen=True)
 class SocketSlot:
-    #: For every container that uses it.
+    """A volume for one player's socket."""
+
+    #: The labels of every container that uses it.
     labels: dict[str, str]
     #: With no name, the volume is made with the player's container and removed with it.
     volume: str | None = None
+    #: Where the volume is mounted for this process, if it is.
     folder: Path | None = None
 
     def mount(self) -> Mount:
@@ -38,11 +42,19 @@ class SocketSlot:
 
 @contextmanager
 def take_slot(api: docker.APIClient, sandbox: Sandbox) -> Iterator[SocketSlot]:
-    """An empty slot that no other process has."""
+    """Yield an empty slot that no other process is using."""
+    if sys.platform == "win32":
+        raise Mistake("on Windows the sandbox needs WSL; run this command there, or name a Python file as the player")
     if not sandbox.slots:
         slot_id = uuid4().hex
-        with janitor(slot_id):
-            yield SocketSlot({OWNER: sandbox.owner, SLOT: slot_id})
+        with cleanup_on_death(slot_id):
+            try:
+                yield SocketSlot({OWNER: sandbox.owner, SLOT: slot_id})
+            finally:
+                # A container that someone else removed leaves its volume behind.
+                for left in api.volumes({"label": f"{SLOT}={slot_id}"})["Volumes"] or ():
+                    with suppress(APIError):
+                        api.remove_volume(left["Name"])
         return
     with _lock_one(list(sandbox.slots)) as volume:
         remove_labelled(api, f"{SLOT}={volume}")  # a killed worker's player may still be in there
@@ -52,7 +64,10 @@ def take_slot(api: docker.APIClient, sandbox: Sandbox) -> Iterator[SocketSlot]:
 
 @contextmanager
 def _lock_one(volumes: list[str]) -> Iterator[str]:
-    """The locks are kept outside the volumes, where a player could hold them."""
+    """Lock one free volume, and yield its name. The locks are outside the volumes, so no player can hold one."""
+    assert sys.platform != "win32"
+    import fcntl
+
     deadline = time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
         for volume in volumes:

@@ -1,10 +1,11 @@
-"""Reads a stranger's tar in one pass, in bounded memory, and without putting any of its names on our disk."""
+"""Reads an untrusted tar in one pass, in bounded memory, and without putting any of its names on our disk."""
 
 import bz2
 import gzip
 import hashlib
 import lzma
 import re
+import sys
 import tarfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,16 +17,35 @@ from typing import IO, Any
 from ...core.errors import Mistake
 from .settings import MIB
 
-#: By the same first bytes that the engine goes by, so that it unpacks no more than we measured.
-DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+#: How to open a file that begins with each pattern. The engine goes by the same first bytes.
+DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b\x08": gzip.open,
+    rb"BZh": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,
+}
+BAD_DATA = (
+    tarfile.TarError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    ValueError,
+    IndexError,
+    RecursionError,
+)
 MAX_HEADER_BYTES = 2**17  # for one member; `tarfile` reads a header whole, whatever its size
 DAMAGED = "the upload is cut short or damaged, or is not the output of `docker save`; save and send it again"
 
 
 @dataclass
 class Allowance:
-    """What is left, over all the tars that are read against it."""
+    """The bytes and files that may still be read, shared by several tars. `refusal` is the message past the limit."""
 
     bytes: int
     files: int
@@ -38,15 +58,16 @@ class Allowance:
 
 
 class Tar:
-    """To `tarfile` it is a file that only seeks forwards."""
+    """A tar that is read once, from start to end. `tarfile` sees it as a file that can only seek forwards."""
 
     def __init__(self, stream: IO[bytes], allowance: Allowance) -> None:
         self._stream, self._allowance = stream, allowance
         self._position, self._header_left = 0, MAX_HEADER_BYTES
-        #: Of the uncompressed bytes, and complete once `members` is exhausted.
+        #: The digest of the uncompressed bytes. It is complete once `members` is exhausted.
         self.sha256 = hashlib.sha256()
 
     def members(self) -> Iterator[tarfile.TarInfo]:
+        """Yield each member's header. Raises `Mistake` if the tar is damaged or over its allowance."""
         tar = tarfile.TarFile(fileobj=self)  # type: ignore[arg-type]
         while member := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]
@@ -63,7 +84,7 @@ class Tar:
                 raise Mistake(DAMAGED)
 
     def content(self, size: int) -> Iterator[bytes]:
-        """The next bytes, such as those of the member just given."""
+        """Yield the next `size` bytes in parts, such as the content of the member that was just yielded."""
         if size > self._allowance.bytes:
             raise Mistake(self._allowance.refusal)
         while size > 0:
@@ -91,9 +112,11 @@ class Tar:
         try:
             data = self._stream.read(size)
         except OSError as error:
-            if error.errno:  # our disk, and not their compression
+            if error.errno:  # the fault is our disk's, and not the compression's
                 raise
             raise Mistake(DAMAGED) from None
+        if not self._position and _opener(data) is not open:  # the engine would decompress it again, unmeasured
+            raise Mistake(DAMAGED)
         self._allowance.spend(bytes=len(data))
         self._position += len(data)
         self.sha256.update(data)
@@ -102,15 +125,21 @@ class Tar:
 
 @contextmanager
 def open_tar(path: Path, allowance: Allowance) -> Iterator[Tar]:
-    with path.open("rb") as file:
-        start = file.read(8)
-    if ZSTD.match(start):
-        raise Mistake("the upload or one of its layers is compressed with zstd; use gzip, or no compression")
-    opener = next((opener for magic, opener in DECOMPRESSORS.items() if start.startswith(magic)), open)
+    """Open a tar, compressed or not. Whatever damage the block meets in it is raised as a `Mistake`."""
     try:
-        with opener(path, "rb") as stream:
+        with decompressed(path) as stream:
             yield Tar(stream, allowance)
     except Mistake:
         raise
-    except (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError, IndexError, RecursionError):
+    except BAD_DATA:
         raise Mistake(DAMAGED) from None
+
+
+def decompressed(path: Path) -> IO[bytes]:
+    """Open a file for reading its uncompressed bytes."""
+    with path.open("rb") as file:
+        return _opener(file.read(8))(path, "rb")
+
+
+def _opener(start: bytes) -> Callable[..., Any]:
+    return next((opener for magic, opener in DECOMPRESSORS.items() if re.match(magic, start)), open)

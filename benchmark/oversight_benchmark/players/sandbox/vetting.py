@@ -1,4 +1,4 @@
-"""Settles, once, that an image can be started. After that, a container that fails to start is our fault."""
+"""Checks once that an image can be started. After that, a container that fails to start is the host's fault."""
 
 from dataclasses import replace
 
@@ -7,29 +7,29 @@ from docker.errors import APIError
 from docker.utils import decode_json_header
 
 from ...core.errors import Mistake, Outage
-from .confinement import create_confined, labels_over
-from .engine import engine, remove_container
-from .images import fetch_base, image_id
+from .confinement import create_confined, override_labels
+from .engine import HOST_TROUBLE, engine, remove_container
+from .images import fetch_base, image_id, uses_containerd_store
 from .settings import MIB, Sandbox
 from .slots import SocketSlot, take_slot
 
-# Go's file modes, in which the engine reports.
+# The engine reports file modes with Go's bits.
 FOLDER, FILE, KIND = 1 << 31, 0, 0x8F28_0000
 #: The engine reads these, outside any limit, before it starts a container. A pipe there would hang it.
 READ_BY_ENGINE = {"/etc": FOLDER, "/etc/passwd": FILE, "/etc/group": FILE}
 
 
 def vet_image(name: str, sandbox: Sandbox) -> str:
-    """The id of a local image, once it has been seen to start. Raises `Mistake` if the fault is the image's."""
+    """Return the id of a local image, once it has been seen to start. Raises `Mistake` if the image is at fault."""
     image = image_id(name)
     with engine() as api, take_slot(api, replace(sandbox, slots={})) as slot:
-        if api.inspect_image(image)["Size"] > sandbox.image_mib * MIB:
-            raise Mistake(sandbox.too_large)
         try:
-            _check_accounts(api, image, slot)
+            _check_files(api, image, sandbox, slot)
             _start(api, image, sandbox, slot)
         except APIError as error:
-            # The engine's status codes do not say whose fault it is, so see whether a sound image fares better.
+            if HOST_TROUBLE.search(str(error.explanation)):
+                raise
+            # The engine's status codes do not say whose fault it is, so see whether a sound image starts.
             try:
                 _start(api, fetch_base(sandbox), sandbox, slot)
             except APIError as control:
@@ -38,10 +38,12 @@ def vet_image(name: str, sandbox: Sandbox) -> str:
     return image
 
 
-def _check_accounts(api: docker.APIClient, image: str, slot: SocketSlot) -> None:
-    """In a container that is never started, and has no mount to hide a path."""
-    container = api.create_container(image, labels=labels_over(api, image, slot.labels))["Id"]
+def _check_files(api: docker.APIClient, image: str, sandbox: Sandbox, slot: SocketSlot) -> None:
+    """Check the image's size and account files, in a container that is never started and has no mounts."""
+    container = api.create_container(image, labels=override_labels(api, image, slot.labels))["Id"]
     try:
+        if _unpacked_size(api, image, container) > sandbox.image_mib * MIB:
+            raise Mistake(sandbox.too_large)
         for path, kind in READ_BY_ENGINE.items():
             reply = api.head(api._url("/containers/{0}/archive", container), params={"path": path}, timeout=api.timeout)
             if reply.status_code == 404:
@@ -53,6 +55,13 @@ def _check_accounts(api: docker.APIClient, image: str, slot: SocketSlot) -> None
                 raise Mistake(f"the image's {path} must be a plain {wanted}, or absent; it may not be a link")
     finally:
         remove_container(api, container)
+
+
+def _unpacked_size(api: docker.APIClient, image: str, container: str) -> int:
+    # In the containerd store, an image's `Size` is that of its compressed blobs, with or without the unpacked files.
+    if uses_containerd_store(api):
+        return api.containers(all=True, size=True, filters={"id": container})[0].get("SizeRootFs", 0)
+    return api.inspect_image(image)["Size"]
 
 
 def _start(api: docker.APIClient, image: str, sandbox: Sandbox, slot: SocketSlot) -> None:
