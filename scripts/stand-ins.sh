@@ -4,7 +4,7 @@
 #   scripts/stand-ins.sh [python] [services] [prometheus]     (default: all; one that is up to date is skipped)
 #
 #   oversight-stand-in/python      for players: Python with the stock image's libraries
-#   oversight-stand-in/services    for the services: Python with all that pyproject.toml asks for
+#   oversight-stand-in/services    for the services: Python with all that pyproject.toml asks for, as pinned
 #   oversight-stand-in/prometheus  Prometheus and promtool, laid out like prom/prometheus
 #
 # It needs root, docker, mmdebstrap, micromamba and python3 (3.11 or later, with pip). On standard output it prints the
@@ -13,6 +13,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 exec 3>&1 1>&2
 
+python=3.14 # as in services/Dockerfile
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -50,13 +51,13 @@ make_python() {
     local name=$1 root=$2 prefix=$2/opt/conda
     make_root "$root"
     micromamba create --quiet --yes --always-copy --no-pyc --prefix "$prefix" --relocate-prefix /opt/conda \
-        --override-channels --channel conda-forge python=3.11 pip
+        --override-channels --channel conda-forge "python=$python" pip
     requirements "$name" | "$prefix/bin/python" -m pip install --quiet --no-compile --no-warn-script-location \
-        --root-user-action=ignore --requirement /dev/stdin
+        --root-user-action=ignore --constraint services/constraints.txt --requirement /dev/stdin
     rm -rf "$prefix"/{include,conda-meta,man,share/{doc,info,man,terminfo}}
     find "$prefix" \( -name '*.a' -o -name tests -o -name __pycache__ \) -prune -exec rm -rf {} +
     # A read-only container cannot cache bytecode, and would compile every module at every start.
-    "$prefix/bin/python" -m compileall -qq -j 0 -s "$root" -p / "$prefix/lib/python3.11" || true
+    "$prefix/bin/python" -m compileall -qq -j 0 -s "$root" -p / "$prefix/lib/python$python" || true
     changes=(--change 'ENV PATH=/opt/conda/bin:/usr/bin:/bin' --change 'CMD ["python"]')
 }
 
@@ -82,7 +83,7 @@ declare -A setting=([python]=OVERSIGHT_PLAYER_BASE [services]=BASE_IMAGE [promet
 for name in "$@"; do
     [ -n "${setting[$name]:-}" ] || { echo "error: there is no stand-in '$name'; choose from ${!setting[*]}"; exit 2; }
     image=oversight-stand-in/$name root=$work/$name
-    recipe=$({ cat scripts/stand-ins.sh; requirements "$name"; } | sha256sum | cut -c1-16)
+    recipe=$({ cat scripts/stand-ins.sh services/constraints.txt; requirements "$name"; } | sha256sum | cut -c1-16)
     if [ "$(docker image inspect --format '{{.Comment}}' "$image" 2>/dev/null)" != "$recipe" ]; then
         echo "Making $image"
         case $name in
