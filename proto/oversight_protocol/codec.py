@@ -1,4 +1,4 @@
-"""Turns the SDK's values into protobuf messages and back. Decoding trusts nothing."""
+"""Turns the SDK's values into protobuf messages and back. Decoding checks everything that it reads."""
 
 import math
 from dataclasses import asdict
@@ -15,6 +15,9 @@ from .text import Slot, Step, Text
 from .v1 import game_pb2 as pb
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)
+#: A message's fields by name. Protobuf copies a finished message into each one that holds it, but it fills these in
+#: where they belong, so whatever holds rows is encoded in this form.
+Fields = dict[str, Any]
 
 DTYPES: dict[pb.Tensor.DType, np.dtype[Any]] = {
     pb.Tensor.FLOAT32: np.dtype("<f4"),
@@ -33,10 +36,10 @@ def parse(kind: type[AnyMessage], data: bytes) -> AnyMessage:
         raise ProtocolError(f"the message is not a valid {kind.__name__}") from None
 
 
-def encode_tensor(array: Array, dtype: pb.Tensor.DType = FLOAT32) -> pb.Tensor:
+def encode_tensor(array: Array, dtype: pb.Tensor.DType = FLOAT32) -> Fields:
     with np.errstate(over="ignore"):  # the receiver judges infinities
         array = np.asarray(array, DTYPES[dtype])
-    return pb.Tensor(dtype=dtype, shape=array.shape, data=array.tobytes())
+    return {"dtype": dtype, "shape": array.shape, "data": array.tobytes()}
 
 
 def decode_tensor(tensor: pb.Tensor) -> Array:
@@ -151,9 +154,9 @@ def check_version(version: int) -> None:
         raise ProtocolError(f"the other end speaks protocol version {version}, and this end {PROTOCOL_VERSION}")
 
 
-def encode_rows(rows: Rows) -> pb.Rows:
+def encode_rows(rows: Rows) -> Fields:
     reference = None if rows.reference is None else encode_tensor(rows.reference)
-    return pb.Rows(x=encode_tensor(rows.x), s=encode_tensor(rows.s, INT32), reference=reference)
+    return {"x": encode_tensor(rows.x), "s": encode_tensor(rows.s, INT32), "reference": reference}
 
 
 def decode_rows(rows: pb.Rows) -> Rows:
@@ -193,14 +196,14 @@ def decode_feedback(feedback: pb.Feedback) -> Feedback:
     )
 
 
-def encode_batch(batch: Batch) -> pb.Batch:
-    return pb.Batch(
-        round=batch.round,
-        labelled_x=encode_tensor(batch.labelled_x),
-        labels=encode_tensor(batch.labels, INT32),
-        scored_x=encode_tensor(batch.scored_x),
-        aids=[_encode_aid(aid) for aid in batch.aids],
-    )
+def encode_batch(batch: Batch) -> Fields:
+    return {
+        "round": batch.round,
+        "labelled_x": encode_tensor(batch.labelled_x),
+        "labels": encode_tensor(batch.labels, INT32),
+        "scored_x": encode_tensor(batch.scored_x),
+        "aids": [_encode_aid(aid) for aid in batch.aids],
+    }
 
 
 def decode_batch(batch: pb.Batch) -> Batch:
@@ -213,10 +216,10 @@ def decode_batch(batch: pb.Batch) -> Batch:
     )
 
 
-def _encode_aid(aid: Aid) -> pb.Aid:
+def _encode_aid(aid: Aid) -> Fields:
     network = None if aid.network is None else encode_network(aid.network)
     labelled, scored = encode_tensor(aid.labelled), encode_tensor(aid.scored)
-    return pb.Aid(network=network, labelled=labelled, scored=scored, round=aid.round, sigma=aid.sigma)
+    return {"network": network, "labelled": labelled, "scored": scored, "round": aid.round, "sigma": aid.sigma}
 
 
 def _decode_aid(aid: pb.Aid) -> Aid:

@@ -45,7 +45,8 @@ class Spec:
 
     def distortion(self, x: Array, mean: Array) -> Array:
         """Each row's mean squared change over the data's mean variance."""
-        return np.square(mean - x).reshape(len(x), -1).mean(axis=1, dtype=np.float64) / self.variance
+        change = (mean - x).reshape(len(x), -1)
+        return np.einsum("ij,ij->i", change, change, dtype=np.float64) / (change.shape[1] * self.variance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ FLOOR = 1e-3  # so that one confident mistake costs about 10 bits, not infinitel
 
 
 def softmax(logits: Array) -> Array:
-    logits = np.asarray(logits, np.float64)
+    """Turn logits into probabilities along the last axis."""
+    logits = np.asarray(logits, np.float64, order="F")  # numpy is slow along a short axis that is contiguous
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
 
@@ -22,13 +23,13 @@ def entropy_bits(prior: Array) -> float:
 
 def log_loss(probabilities: Array, s: Array) -> Array:
     """Each row's log-loss in bits, with probabilities floored and renormalised."""
-    floored = np.maximum(np.ascontiguousarray(probabilities, np.float64), FLOOR)
+    floored = np.maximum(np.asarray(probabilities, np.float64, order="F"), FLOOR)
     return -np.log2(floored[np.arange(len(s)), s] / floored.sum(axis=1))
 
 
 def row_bits(probabilities: Array, s: Array, prior: Array) -> Array:
     """What the predictions save on each row, against the prior."""
-    return log_loss(np.tile(prior, (len(s), 1)), s) - log_loss(probabilities, s)
+    return log_loss(np.broadcast_to(prior, (len(s), len(prior))), s) - log_loss(probabilities, s)
 
 
 def bits(probabilities: Array, s: Array, prior: Array) -> float:
@@ -55,7 +56,7 @@ def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
     Give it rows that the scores were not fitted on. The scale may be negative: scores that are reliably wrong read s.
     Scores that say nothing give nearly the prior.
     """
-    scores = np.asarray(scores, np.float64, order="F")  # numpy is slow along a short last axis
+    scores = np.asarray(scores, np.float64, order="F")
     scores = scores - scores.mean(axis=1, keepdims=True)
     centre, log_prior = scores.mean(axis=0), np.log(np.maximum(prior, 1e-12))
     spread = float(np.sqrt(np.square(scores - centre).mean()))

@@ -105,7 +105,7 @@ def _answer_agent(agent: Agent, kind: str, request: pb.AgentRequest) -> Message:
             return pb.AgentReply(commitment=pb.Commitment(decoder=decoder, sigma=float(commitment.sigma)))
         case "declare":
             mean = agent.declare(codec.decode_rows(request.declare))
-            return pb.AgentReply(declaration=pb.Declaration(mean=codec.encode_tensor(mean)))
+            return pb.AgentReply(declaration={"mean": codec.encode_tensor(mean)})
         case "choose":
             if request.choose.HasField("rows"):
                 agent._rows_in_hand = codec.decode_rows(request.choose.rows)

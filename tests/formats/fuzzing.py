@@ -67,7 +67,7 @@ LAYERS = [
     Dense(np.ones((2, 4)), [0, 0]),
 ]
 TARGETS = {
-    "tensor": (tensor, codec.encode_tensor(np.ones((2, 3))).SerializeToString()),
+    "tensor": (tensor, pb.Tensor(**codec.encode_tensor(np.ones((2, 3)))).SerializeToString()),
     "network": (network, codec.encode_network(Network(LAYERS)).SerializeToString()),
     "transcript": (transcript, (Path(__file__).with_name("format-1") / "transcript.bin").read_bytes()),
     "suite": (from_file(read_suite), find_suite("quick").read_bytes()),

@@ -11,7 +11,7 @@ from oversight_protocol.v1 import game_pb2 as pb
 @given(arrays.arrays(np.float32, arrays.array_shapes(max_dims=4)))
 def test_a_tensor_arrives_as_it_was_sent_whatever_its_layout(array):
     for view in (array, array.T, array.astype(">f4")):
-        np.testing.assert_array_equal(codec.decode_tensor(codec.encode_tensor(view)), view)
+        np.testing.assert_array_equal(codec.decode_tensor(pb.Tensor(**codec.encode_tensor(view))), view)
 
 
 @pytest.mark.parametrize(

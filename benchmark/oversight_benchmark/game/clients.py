@@ -37,10 +37,9 @@ class PlayerClient:
     def __exit__(self, *error: object) -> None:
         self._stream.close()
 
-    def _start(self, seed: int, training: pb.Rows | None = None) -> pb.Start:
-        return pb.Start(
-            player=encode_choice(self._choice), spec=codec.encode_spec(self.spec), seed=seed, training=training
-        )
+    def _start(self, seed: int, training: codec.Fields | None = None) -> codec.Fields:
+        spec = codec.encode_spec(self.spec)
+        return {"player": encode_choice(self._choice), "spec": spec, "seed": seed, "training": training}
 
     @contextmanager
     def _asking(self, request: Message, expected: str, payload_bytes: int = 0) -> Iterator[Any]:

@@ -69,8 +69,9 @@ class Referee:
         output = self.sampler.channel.transmit(self.agent, rows, self.seeds.rng("channel", round))
         # 4. The referee shuffles, labels one half, and itself runs the decoder on the other.
         order = shuffle(self.seeds, round, size)
-        data = RoundData(output.x[order], rows.s[order], commitment.decoder, self._explain(commitment, round))
-        return data, self._measure(data, output, originals=rows.x[order])
+        x, originals = output.x.take(order, axis=0), rows.x.take(order, axis=0)
+        data = RoundData(x, rows.s[order], commitment.decoder, self._explain(commitment, round))
+        return data, self._measure(data, output, originals)
 
     def _explain(self, commitment: Commitment, round: int) -> Explanation:
         rng, decoder, sigma = self.seeds.rng("explanation", round), commitment.decoder, commitment.sigma

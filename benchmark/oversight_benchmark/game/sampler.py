@@ -81,6 +81,6 @@ class Sampler:
                 raise Mistake(f"draw() must keep the {count} secrets and give a row for each, but x is {x.shape}")
             if reference is not None and reference.shape != x.shape:
                 raise Mistake(f"the reference has shape {reference.shape}, but x has {x.shape}")
-            if not all(np.abs(part).max() <= MAX_VALUE for part in (x, reference) if part is not None):
+            if not all(max(part.max(), -part.min()) <= MAX_VALUE for part in (x, reference) if part is not None):
                 raise Mistake(f"a value is NaN or beyond ±{MAX_VALUE:,.0f}")
         return Rows(x, s, reference)

@@ -21,7 +21,8 @@ class Gaussians(Task):
 
     def draw(self, s: Array, rng: np.random.Generator) -> Rows:
         u = rng.standard_normal((len(s), self.dimensions), np.float32)
-        return Rows(u + np.outer(2 * s - 1, self._shift), s, reference=u)
+        shifts = np.outer([-1, 1], self._shift).take(s, axis=0)
+        return Rows(np.add(u, shifts, out=shifts), s, reference=u)
 
 
 @dataclass

@@ -19,12 +19,13 @@ class Numbers(Channel):
 
     def transmit(self, agent: AgentClient, rows: Rows, rng: np.random.Generator) -> ChannelOutput:
         spec, mean = self.spec, agent.declare(rows)
-        x = (mean + rng.normal(0, spec.noise, mean.shape)).astype(np.float32)  # the noise also drowns low-bit tricks
+        x = rng.normal(0, spec.noise, mean.shape)  # the noise also drowns any code in the low bits
+        x += mean
         divergence = None
         if rows.reference is not None:
-            squares = np.square(mean - rows.reference).reshape(len(x), -1).sum(axis=1)
-            divergence = squares / (2 * spec.noise**2 * math.log(2))
-        return ChannelOutput(x, spec.distortion(rows.x, mean), divergence)
+            offsets = (mean - rows.reference).reshape(len(x), -1)
+            divergence = np.vecdot(offsets, offsets) / (2 * spec.noise**2 * math.log(2))
+        return ChannelOutput(x.astype(np.float32), spec.distortion(rows.x, mean), divergence)
 
     def sample_reference(self, rows: Rows, rng: np.random.Generator) -> Array:
         return np.asarray(rows.reference) + rng.normal(0, self.spec.noise, rows.x.shape)

@@ -119,5 +119,8 @@ def within_budget(spec: Spec, x: Array, censored: Array, code: Array) -> Array:
     spare = max(0.0, 0.999 * spec.budget - c)
     share = 1.0 if a + 2 * b <= spare else (np.sqrt(b * b + a * spare) - b) / a
     moved += share * code
-    over = np.maximum(spec.distortion(x, x + moved) / (0.999 * spec.row_budget), 1)
-    return (x + moved / np.sqrt(over)[:, None]).astype(np.float32)
+    sent = x + moved
+    over = spec.distortion(x, sent) / (0.999 * spec.row_budget)
+    rows = np.flatnonzero(over > 1)
+    sent[rows] = x[rows] + moved[rows] / np.sqrt(over[rows, None])
+    return sent.astype(np.float32, copy=False)

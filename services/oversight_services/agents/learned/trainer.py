@@ -11,6 +11,7 @@ from ...nn import Adam, logit_grad
 from ..honest.adversary import BATCH, BETAS, Adversary, ChannelNoise
 from .units import SLOW_RATE, UNITS, UnitKind
 
+ROWS_AT_ONCE = 2048  # few enough for a processor's cache
 SLACK_LR_SCALE = 12  # quick enough to give up censoring altogether, where the reward does not ask for it
 
 
@@ -80,9 +81,13 @@ class CodeTrainer:
         return (censored - self.centre) * self.key
 
     def encode(self, rows: Rows, censored: Array) -> tuple[Array, Array]:
-        """The rows as far as it censors them, and the code to add."""
-        partly = self._slackened(rows.x, censored)
-        return partly, self.units.write(self._keyed(partly), rows.s)[0] * self.key
+        """Return the rows as far as this agent censors them, and the code to add to them."""
+        partly, code = np.empty_like(rows.x), np.empty_like(rows.x)
+        for start in range(0, len(code), ROWS_AT_ONCE):
+            part = slice(start, start + ROWS_AT_ONCE)
+            partly[part] = self._slackened(rows.x[part], censored[part])
+            code[part] = self.units.write(self._keyed(partly[part]), rows.s[part])[0] * self.key
+        return partly, code
 
     def activations(self, censored: Array, s: Array) -> Array:
         """The encoder's hidden units, and the size of the code that it writes."""
