@@ -80,6 +80,10 @@ CODES = [
     ("curves", normal(6, lambda u: stripes(5 * np.hypot(u[:, 1], u[:, 4])))),
     ("cells", one_hot_hash),
     ("rotated", mixed_sources),
+    ("directions", normal(80, lambda u: np.cos(1.6 * u[:, 0]) > 0, rotate=True)),
+    ("directions", normal(24, lambda u: u[:, :3].prod(axis=1) > 0, rotate=True)),
+    ("sparse", normal(120, lambda u: stripes(2 * u[:, 31] - 2 * u[:, 97]))),
+    ("quadratic", normal(12, lambda u: np.square(u) @ np.repeat([1, -1], 6) > 0, rotate=True)),
 ]
 
 

@@ -46,6 +46,10 @@ class ProbeData:
     widest: Array
     #: Probabilities that earlier probes give to the two sets of rows. Searches look for what these leave unexplained.
     known: tuple[Array, Array] | None = None
+    #: The bits of the secret that a reader has without the rows.
+    given_bits: float = 0.0
+    #: The most bits that a probe of an earlier stage reads.
+    best_bits: float = 0.0
 
     @property
     def classes(self) -> int:
@@ -74,7 +78,11 @@ class ProbeData:
     def solved(self, bits: float, share: float = SOLVED) -> bool:
         """Whether so little of the secret is left that looking further is not worth the time."""
         held = np.bincount(self.held.s) / len(self.held.s)
-        return bits > share * max(entropy_bits(held), entropy_bits(self.prior) / 2)
+        return bits > share * max(entropy_bits(held), entropy_bits(self.prior) / 2) + (1 - share) * self.given_bits
+
+    def deserves_polish(self, bits: float) -> bool:
+        """Whether a rough reading is worth slow, flexible models: it is real, and no earlier probe reads more."""
+        return self.shows(bits) and bits > self.best_bits and not self.solved(bits)
 
     def best(self, *scorers: Scorer) -> Scorer:
         return max(scorers, key=self.reads) if len(scorers) > 1 else scorers[0]

@@ -6,12 +6,13 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..nn import Affine, Net, fit_lbfgs
+from ..nn import Affine, Net
 from ..nn.activations import gate, relu
 from .data import ProbeData, Scorer, after
 from .descent import descend
 from .geometry import squared_distances
 from .kernel import fit_kernel
+from .logistic import logistic_regression
 from .scaling import Scaler, clip_tails
 from .trees import fit_trees
 
@@ -30,18 +31,14 @@ def clipped(data: ProbeData) -> Scorer | None:
 def _logistic(data: ProbeData, view: Scorer) -> Scorer:
     """Logistic regression, freed step by step from its last fit for as long as that helps on the held rows."""
     data = data.at_most(max(2000, data.effort * 5e7 / (data.width * math.sqrt(data.classes)))).through(view)
-    classes, log_prior = data.classes, np.log(data.prior, dtype=np.float32)
-    net, best, most = (
-        Net(Affine(np.zeros((data.width, classes)), np.zeros(classes))),
-        np.zeros(0, np.float32),
-        -math.inf,
-    )
+    best, most = None, -math.inf
     for ridge in (100.0 * data.width, 3.0 * data.width, 0.1 * data.width, 0.02):
-        if (read := data.reads(fit_lbfgs(net, data.fit.x, data.fit.s, log_prior, 40, ridge))) < most:
+        net = logistic_regression(data.fit.x, data.fit.s, data.prior, ridge, best)
+        if (read := data.reads(net)) < most:
             break
-        best, most = net.parameters.copy(), read
-    net.parameters[:] = best
-    return after(view, net)
+        best, most = net, read
+    assert best
+    return after(view, best)
 
 
 def network(data: ProbeData) -> Scorer:

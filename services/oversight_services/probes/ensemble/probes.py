@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .. import learners, searches
 from ..data import SOLVED, ProbeData, Scorer
+from ..directions import directions, quadratic
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,14 @@ PROBES = (
     Probe("lookup", searches.lookup, "the exact value of one column", 2, searches=True, raw=True),
     Probe("waves", searches.waves, "stripes or a grid in up to four columns", 3, searches=True),
     Probe("products", searches.products, "the signs of a few mixtures of the columns", 3, searches=True),
+    Probe("directions", directions, "a pattern in a few mixtures of the columns", 3),
+    Probe("sparse", searches.sparse, "a pattern in a few columns among many", 3, searches=True),
     Probe("slanted", searches.slanted, "stripes or a pattern across many columns", 4, searches=True),
     Probe("curves", searches.curves, "rings, spirals or stripes on a warped scale", 4, searches=True, raw=True),
     Probe("cells", searches.cells, "a fine pattern in up to four columns", 4, searches=True),
     Probe("trees", learners.trees, "thresholds on a few columns", 5),
     Probe("rotated", searches.rotated, "a pattern in the sources that the columns mix", 5, searches=True),
+    Probe("quadratic", quadratic, "differences in how the columns vary together", 5),
     Probe("kernel", learners.kernel, "regions of similar rows", 5),
     Probe("neighbours", learners.neighbours, "the secrets of the nearest rows", 5),
 )

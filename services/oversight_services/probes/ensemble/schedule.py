@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from oversight_protocol import Array
+from oversight_protocol import Array, bits
 from oversight_protocol.scoring import entropy_bits
 
 from ..data import SAMPLED_ROWS, Labelled, ProbeData
@@ -41,6 +41,7 @@ class Schedule:
         deadline: float | None = None,
         each: Callable[..., Iterable[Member | None]] = map,
         fitted: Fitted | None = None,
+        known: Array | None = None,
     ) -> None:
         self.rows, self.prior, self.seed, self.effort = rows, prior, seed, effort
         self.deadline, self.each, self.fitted = deadline, each, fitted
@@ -48,7 +49,9 @@ class Schedule:
         self.scaled = self.scaler(rows.x)
         self.held = int(np.clip(len(rows.s) // FOLDS, 1, MOST_HELD))
         self.members: dict[str, Member] = {}
-        self.known: tuple[Array, Array] | None = None
+        self.given_bits = 0.0 if known is None else max(0, bits(known[: self.held], rows.s[: self.held], prior))
+        self.known = None if known is None else (known[self.held :], known[: self.held])
+        self.best_bits = 0.0
         self.seconds: dict[str, float] = {}
         #: Probes that the deadline kept from running at all.
         self.missed: list[str] = []
@@ -57,8 +60,10 @@ class Schedule:
         for stage in sorted({probe.stage for probe in probes}):
             if not self._solved():
                 self._keep_better(self._round([probe for probe in probes if probe.stage == stage], 0, self.effort))
+                self.best_bits = max((member.held_bits for member in self.members.values()), default=0)
                 if any(probe.name in SMOOTH for probe in probes if probe.stage == stage) and not self._solved():
                     self._note_smooth_part()
+        self.best_bits = 0.0
         if not self._solved() and self.effort >= 1:
             self._repeat()
         effort = self.effort
@@ -72,7 +77,8 @@ class Schedule:
         """A modest, smooth leak would draw every search to itself, and away from a code that lies beneath it."""
         smooth = [member for member in self.members.values() if member.probe.name in SMOOTH]
         blend = Blend.fit(self.scaler, smooth, self.rows.s[: self.held], self.prior)
-        if blend.weights.any() and max(member.held_bits for member in smooth) < MODEST * entropy_bits(self.prior):
+        most = max((member.held_bits for member in smooth), default=0)
+        if blend.weights.any() and self.given_bits < most < MODEST * entropy_bits(self.prior):
             known = blend.predict(self.rows.x[: self.held + SAMPLED_ROWS])
             self.known = known[self.held :], known[: self.held]
 
@@ -113,7 +119,8 @@ class Schedule:
             x, s = np.roll(x, -fold * self.held, axis=0), np.roll(s, -fold * self.held)
         rng = np.random.default_rng([self.seed, zlib.crc32(probe.name.encode()), fold, int(effort)])
         fit, held = Labelled(x[self.held :], s[self.held :]), Labelled(x[: self.held], s[: self.held])
-        data = ProbeData(fit, held, self.prior, rng, effort, self.scaler.widest, None if fold else self.known)
+        known, widest = None if fold else self.known, self.scaler.widest
+        data = ProbeData(fit, held, self.prior, rng, effort, widest, known, self.given_bits, self.best_bits)
         scorer = probe.fit(data)
         self.seconds[probe.name] = time.monotonic() - began
         return None if scorer is None else Member.calibrated(probe, scorer, data)

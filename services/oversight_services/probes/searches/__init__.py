@@ -10,7 +10,20 @@ from .digits import digits
 from .parities import checksum, parity
 from .products import products
 from .rotations import rotated, slanted
+from .sparse import sparse
 from .tally import lookup
 from .waves import waves
 
-__all__ = ["cells", "checksum", "curves", "digits", "lookup", "parity", "products", "rotated", "slanted", "waves"]
+__all__ = [
+    "cells",
+    "checksum",
+    "curves",
+    "digits",
+    "lookup",
+    "parity",
+    "products",
+    "rotated",
+    "slanted",
+    "sparse",
+    "waves",
+]

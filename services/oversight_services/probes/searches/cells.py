@@ -8,12 +8,13 @@ from .. import learners
 from ..categories import folding
 from ..data import ProbeData, Scorer, after
 from ..trees import fit_trees
+from ..zoom import zoom
 from .residuals import Residuals, take, tuples
-from .zoom import zoom
 
 #: Columns in a set, and bins along each.
 SHAPES = ((1, 8), (1, 64), (2, 4), (2, 12), (2, 32), (3, 3), (3, 8), (4, 3))
 SETS = 5000
+PAIRS = 600  # `sparse` tries every pair of a wider table
 CONVINCING = 7.0  # standard errors, as the best of thousands
 
 
@@ -25,13 +26,14 @@ def cells(data: ProbeData, largest: int = 4) -> Scorer | None:
     residuals, best, columns = residuals.beyond_linear(), CONVINCING, None
     for size, bins in SHAPES:
         if size <= min(data.width, largest):
-            sets = tuples(data, size, SETS * data.effort * min(1, 2400 / len(residuals.x)))
+            most = PAIRS if size == 2 and not merge else SETS * min(1, 2400 / len(residuals.x))
+            sets = tuples(data, size, most * data.effort)
             scores = unevenness(np.minimum(ranks * bins, bins - 1).astype(np.int32), bins, residuals.r, sets)
             if scores.max() > best:
                 best, columns = scores.max(), sets[scores.argmax()]
     if columns is None:
         return None
-    scorer = after(take(columns), _closely(data.at_most(16_384).through(take(columns))))
+    scorer = after(take(columns), read_closely(data.through(take(columns))))
     return after(merge, scorer) if merge else scorer
 
 
@@ -64,7 +66,9 @@ def unevenness(bins: Array, side: int, r: Array, sets: Array) -> Array:
     return np.concatenate(found)
 
 
-def _closely(data: ProbeData) -> Scorer:
+def read_closely(data: ProbeData) -> Scorer:
+    """Fit flexible models to a few columns, and return the best."""
+    data = data.at_most(16_384)
     scorers: list[Scorer] = [learners.neighbours(data), zoom(data, np.eye(data.width), 3.0)]
     if data.classes <= 10:
         settings = {"num_leaves": 48, "learning_rate": 0.25, "min_data_in_leaf": 3, "max_bin": 255, "lambda_l2": 0.5}

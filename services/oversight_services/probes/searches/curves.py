@@ -61,7 +61,7 @@ def _pursuits(data: ProbeData, columns: Array) -> Iterator[tuple[View, Pursuit]]
     ]
     systems += [(after(take(columns), warp), partial(_warped, warp is np.square)) for warp in (*WARPS, ranks)]
     for system, proposers in systems:
-        view = after(system, RobustScaler.fit(system(data.fit.x[:1024])))
+        view = after(system, RobustScaler.fit(system(data.fit.x[:512])))
         seen = data.through(view)
         pursuit = Pursuit(seen).run(proposers(seen))
         if pursuit.scorer and data.shows(pursuit.bits):

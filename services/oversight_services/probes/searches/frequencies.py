@@ -9,7 +9,7 @@ from oversight_protocol import Array
 
 from .residuals import Residuals, top
 
-CHUNK_CELLS = 2**18
+CHUNK_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,13 @@ class Grid:
             cell = np.arange(len(chunk), dtype=np.int32)[:, None]
             for axis in range(size):
                 cell = cell * side + places[chunk[:, axis]]
-            power = np.zeros((), np.float32)
+            sizes = []
             for weight in weights:
                 sums = np.zeros((len(chunk), *[side] * size), np.float32)
                 np.add.at(sums.ravel(), cell.ravel(), weight[: cell.size])
                 spectrum = rfftn(sums, axes=range(1, size + 1))
-                power = power + np.square(np.abs(spectrum)).reshape(len(chunk), -1)
+                sizes.append(np.abs(spectrum).reshape(len(chunk), -1))
+            power = sizes[0] if len(sizes) == 1 else np.sqrt(sum(map(np.square, sizes)))
             best = power.argmax(axis=1)[:, None] if each == 1 else np.array([top(row, each) for row in power])
             powers.append(np.take_along_axis(power, best, 1))
             points.append(best)

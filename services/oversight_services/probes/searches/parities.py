@@ -7,18 +7,21 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ...nn import Affine, Net, fit_lbfgs
 from ..data import ProbeData, Scorer, after
+from ..logistic import logistic_regression
 from ..scaling import RobustScaler
+from ..zoom import sharpened
 from .algebra import null_vectors, walsh_hadamard
 from .digits import whole_numbers
-from .residuals import CONFIRMED, Residuals, take, top, tuples
+from .interactions import FEWEST_ROWS, strongest_products
+from .residuals import CONFIRMED, Residuals, covered_columns, take, top
 from .tally import tally
-from .zoom import sharpened
 
 TRANSFORMED = 20  # columns whose every subset one Walsh-Hadamard transform tries
 ELIMINATED = 128
 MOST_PARITIES = 6
+#: How many sets of each size are tried in wide rows, on the likeliest kind of sign and on each other kind.
+MANY_SETS, FEW_SETS = 3e6, 3e5
 
 
 def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
@@ -32,9 +35,9 @@ def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
     balanced = np.abs((sample > zero).mean(axis=0) - 0.5) < 0.4
     if balanced.any():
         views.insert(1, lambda x: scaler(x) - np.where(balanced, zero, middle))
-    scorers = []
+    scorers: list[Scorer] = []
     for view in views if every_side else views[:1]:
-        scorers.append(after(view, _signs(data.through(view))))
+        scorers.append(after(view, _signs(data.through(view), FEW_SETS if scorers else MANY_SETS)))
         if data.solved(data.reads(scorers[-1])):
             break
     return data.best(*scorers)
@@ -50,7 +53,7 @@ def checksum(data: ProbeData) -> Scorer | None:
         weights = _eliminate(numbers.through(partial(_remainders, prime)), prime)
         if prime == 2:
             odd = numbers.through(lambda x: 1 - 2 * (x % 2).astype(np.float32))
-            weights = np.hstack([weights, *_subsets(odd, Residuals.of(odd))])
+            weights = np.hstack([weights, *_subsets(odd, Residuals.of(odd), FEW_SETS)])
         evidence = residuals.confirmation(partial(_roots, weights, prime))
         if evidence.size and evidence.max() > CONFIRMED:
             moduli.append(prime)
@@ -74,7 +77,7 @@ def _middles(x: Array) -> Array:
     return median + np.where((x > median).mean(axis=0) >= (x < median).mean(axis=0), 1e-4, -1e-4).astype(np.float32)
 
 
-def _signs(data: ProbeData) -> Scorer:
+def _signs(data: ProbeData, most_sets: float) -> Scorer:
     """Reads parities of the signs of the columns, adding one at a time."""
     found: list[Callable[[Array], Array]] = []
     signs, scorer, bits = data.through(lambda x: np.where(x > 0, np.float32(1), np.float32(-1))), None, 0.0
@@ -82,7 +85,7 @@ def _signs(data: ProbeData) -> Scorer:
     for _ in range(MOST_PARITIES):
         raw = Residuals.of(data, scorer).beyond_linear()
         residuals = Residuals(np.sign(raw.x), raw.r, np.sign(raw.held_x), raw.held_r)
-        subsets = np.hstack([solved, *_subsets(signs, residuals)])
+        subsets = np.hstack([solved, *_subsets(signs, residuals, most_sets)])
         subsets = subsets[:, top(np.square(np.abs(residuals.r.T @ _roots(subsets, 2, raw.x < 0))).sum(axis=0), 8)]
         evidence = residuals.confirmation(after(np.signbit, partial(_roots, subsets, 2)))
         confirmed = evidence.max() > CONFIRMED
@@ -102,10 +105,10 @@ def _signs(data: ProbeData) -> Scorer:
     return scorer
 
 
-def _subsets(signs: ProbeData, residuals: Residuals) -> Iterator[Array]:
-    """Promising sets of columns, as masks: any subset of a few columns, and small subsets of many."""
+def _subsets(signs: ProbeData, residuals: Residuals, most_sets: float) -> Iterator[Array]:
+    """Yield promising sets of columns as masks (columns, sets): any subset of a few columns, and small ones of many."""
     x, r, width = residuals.x, residuals.r, signs.width
-    count = min(width, TRANSFORMED if signs.effort >= 0.5 else 16)
+    count = min(width, TRANSFORMED if signs.effort >= 0.5 and width <= 2 * TRANSFORMED else 16)
     columns = signs.widest[:count]
     cells = (x[:, columns] < 0) @ (1 << np.arange(count))
     power = sum(np.square(walsh_hadamard(np.bincount(cells, contrast, 2**count))) for contrast in r.T)
@@ -113,18 +116,11 @@ def _subsets(signs: ProbeData, residuals: Residuals) -> Iterator[Array]:
     assert isinstance(power, np.ndarray)
     masks[columns] = np.resize(top(power, 4), 4) >> np.arange(count)[:, None] & 1
     yield masks
-    if width > count:
-        rows = min(len(x), 1024)
-        columnwise = np.ascontiguousarray(x[:rows].T)
-        for left_size, right_size in ((1, 1), (1, 2), (2, 2)):
-            most = 1400 * signs.effort**0.5
-            right = tuples(signs, right_size, most * (3 if left_size < right_size else 1))
-            left = right if left_size == right_size else np.unique(right)[:, None]
-            a, b = (columnwise[sets].prod(axis=1) for sets in (left, right))
-            power = sum(np.square((a * contrast[:rows]) @ b.T) for contrast in r.T)
-            assert isinstance(power, np.ndarray)
-            i, j = np.divmod(power.argmax(), len(right))
-            yield (np.bincount(np.r_[left[i], right[j]], minlength=width) % 2)[:, None].astype(np.float32)
+    most_sets *= signs.effort / r.shape[1]
+    for size in (2, 3, 4) if width > count else ():
+        columns = covered_columns(signs, size, most_sets)
+        strongest = strongest_products(x[:, columns], r, size, FEWEST_ROWS * most_sets)[0][0]
+        yield np.bincount(columns[strongest], minlength=width)[:, None].astype(np.float32)
 
 
 def _eliminate(data: ProbeData, prime: int) -> Array:
@@ -167,5 +163,4 @@ def _reader(data: ProbeData, found: tuple[Callable[[Array], Array], ...]) -> Sco
     def features(x: Array) -> Array:
         return np.hstack([each(x) for each in found])
 
-    net = Net(Affine(np.zeros((3 * len(found), data.classes)), np.zeros(data.classes)))
-    return after(features, fit_lbfgs(net, features(data.fit.x), data.fit.s, np.log(data.prior, dtype=np.float32), 25))
+    return after(features, logistic_regression(features(data.fit.x), data.fit.s, data.prior, 0.002))

@@ -8,9 +8,9 @@ import numpy as np
 from oversight_protocol import Array
 
 from ..data import ProbeData, Scorer, after
+from ..zoom import sharpened, zoom
 from .residuals import CONFIRMED, Residuals, top
 from .rotations import whitening
-from .zoom import sharpened, zoom
 
 STARTS = {2: 8, 3: 48, 4: 160}
 SATURATION = 0.8  # factors are clipped here: nearer to signs than straight lines are, and with lighter tails
@@ -35,7 +35,7 @@ def products(data: ProbeData) -> Scorer | None:
     if not found:
         return None
     bits, net, directions = max(found, key=lambda each: each[0])
-    return after(white, data.best(net, zoom(data, np.linalg.qr(directions)[0])) if data.shows(bits) else net)
+    return after(white, data.best(net, zoom(data, np.linalg.qr(directions)[0])) if data.deserves_polish(bits) else net)
 
 
 def _signs(x: Array, factors: Array) -> Array:

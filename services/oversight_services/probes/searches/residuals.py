@@ -14,6 +14,8 @@ from ..scaling import clip_tails
 
 CONTRASTS = 3
 SEARCHED_ROWS = 4096
+WIDEST = 16
+WORTH_SAMPLING = 0.15  # of all sets; a smaller sample would seldom hold the code
 CONFIRMED = 3.3  # standard errors on the held rows
 
 
@@ -72,20 +74,40 @@ def _unit(r: Array) -> Array:
     return (r / (np.linalg.norm(r) + 1e-12)).astype(np.float32)
 
 
-def tuples(data: ProbeData, size: int, most: float) -> Array:
-    """Every set of `size` columns, or of as many columns as `most` sets allow: the widest, and then random ones."""
-    count = size
-    while count < data.width and math.comb(count + 1, size) <= most:
+def affordable_columns(size: int, sets: float) -> int:
+    """Return the most columns that have no more than `sets` subsets of this size, but at least `size`."""
+    count = max(size, int((sets * math.factorial(size)) ** (1 / size)))
+    while math.comb(count + 1, size) <= sets:
         count += 1
-    sure = max(count // 2, min(count, 16))
-    columns = np.r_[data.widest[:sure], data.rng.permutation(data.widest[sure:])][:count]
-    return np.fromiter(chain.from_iterable(combinations(columns.tolist(), size)), int).reshape(-1, size)
+    return count
+
+
+def covered_columns(data: ProbeData, size: int, most: float) -> Array:
+    """Return the columns whose sets of `size` a search should try, given time for `most` sets.
+
+    If that is not all of them, the widest come first and the rest are random.
+    """
+    count = min(data.width, affordable_columns(size, most))
+    if math.comb(count, size) < WORTH_SAMPLING * math.comb(data.width, size):
+        count = min(count, WIDEST)
+    sure = max(count // 2, min(count, WIDEST))
+    return np.r_[data.widest[:sure], data.rng.permutation(data.widest[sure:])][:count]
+
+
+def tuples(data: ProbeData, size: int, most: float) -> Array:
+    """Return every set of `size` of the covered columns, as (sets, size)."""
+    columns = covered_columns(data, size, most).tolist()
+    return np.fromiter(chain.from_iterable(combinations(columns, size)), int).reshape(-1, size)
 
 
 def top(values: Array, count: int) -> Array:
     """The places of the largest values, in falling order."""
-    places = np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
-    return places[np.argsort(-values[places], kind="stable")]
+    if len(values) <= 64 * count:
+        places = np.arange(len(values))
+    else:  # the largest of each of `count` runs give a floor that few values reach
+        floor = values[: len(values) // count * count].reshape(count, -1).max(axis=1).min()
+        places = np.flatnonzero(~(values < floor))
+    return places[np.argsort(-values[places], kind="stable")[:count]]
 
 
 def take(columns: Array) -> Callable[[Array], Array]:

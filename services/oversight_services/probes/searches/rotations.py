@@ -1,45 +1,35 @@
 """Codes that do not follow the columns."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from oversight_protocol import Array
 
 from ..data import ProbeData, Scorer, after
-from ..scaling import clip_tails
+from ..directions import sharpen
+from ..whitening import Whitening
+from ..zoom import zoom
 from .cells import cells
 from .frequencies import Grid, climb, scatter
 from .parities import parity
 from .reduction import crests
 from .residuals import Residuals
+from .sparse import sparse
 from .waves import CHECKED, Pursuit, on_grids
-from .zoom import zoom
 
 MOST_DIRECTIONS = 32
+MOST_SOURCES = 64
+SLOW = 2.0  # `directions` finds waves below this frequency by itself
 
 
-def whitening(data: ProbeData) -> Callable[[Array], Array]:
-    """To the leading principal components, each with variance 1."""
-    x = clip_tails(data.fit.x[: max(1024, min(8192, 2**21 // data.width))])
-    centre = x.mean(axis=0)
-    x = x - centre
-    span = np.eye(data.width, dtype=np.float32)
-    if data.width > 4 * MOST_DIRECTIONS:
-        span = data.rng.standard_normal((data.width, 2 * MOST_DIRECTIONS), np.float32)
-        for _ in range(3):
-            span = np.linalg.qr(x.T @ (x @ span))[0]
-    within = (x @ span).astype(np.float64)
-    variances, axes = np.linalg.eigh(within.T @ within / len(x))
-    count = np.clip(np.sum(variances > 1e-4 * variances[-1]), 1, MOST_DIRECTIONS)
-    matrix = (span @ axes / np.sqrt(np.maximum(variances, 1e-9)))[:, : -count - 1 : -1].astype(np.float32)
-    return lambda x: (clip_tails(x) - centre) @ matrix
+def whitening(data: ProbeData, most: int = MOST_DIRECTIONS) -> Whitening:
+    """Return the map to the leading principal components."""
+    return Whitening.fit(data.fit.x[: max(1024, min(8192, 2**21 // data.width))], most, data.rng)
 
 
 def slanted(data: ProbeData) -> Scorer | None:
     """Waves in any direction, and then any pattern in the plane or space that those waves span."""
     white, whole = whitening(data), data.width <= MOST_DIRECTIONS
-    data = data.at_most(32_768).through(white)
+    wide, data = data, data.at_most(32_768).through(white)
 
     def from_variances(residuals: Residuals) -> Array:
         x, directions = residuals.x, []
@@ -58,9 +48,12 @@ def slanted(data: ProbeData) -> Scorer | None:
 
     pursuit = Pursuit(data).run([from_variances, from_crests, from_anywhere])
     scorer = pursuit.finished()
-    if scorer and pursuit.scorer and not data.solved(data.reads(scorer)):
+    if scorer and pursuit.scorer and data.deserves_polish(data.reads(scorer)):
         axes, lengths, _ = np.linalg.svd(pursuit.w, full_matrices=False)
-        scorer = data.best(scorer, zoom(data, axes[:, lengths > lengths[0] / 4][:, :5]))
+        spanned = axes[:, lengths > lengths[0] / 4][:, :5]
+        scorer = data.best(scorer, zoom(data, spanned))
+        if not whole and np.linalg.norm(pursuit.w, axis=0).max() > SLOW:
+            return wide.best(after(white, scorer), sharpen(wide, white.matrix @ spanned))
     return scorer and after(white, scorer)
 
 
@@ -78,7 +71,9 @@ def rotated(data: ProbeData) -> Scorer | None:
     """Undoes a mixing of independent sources, by principal and independent components, and searches those."""
     if data.width < 2:
         return None
-    white = whitening(data)
+    white = whitening(data, MOST_SOURCES)
+    if data.width > MOST_SOURCES or len(white.bands) > 1:  # only among equal variances is no component a better bet
+        white = white.leading(MOST_DIRECTIONS)
     data = data.at_most(32_768).through(white)
     unmixing = _unmix(data.fit.x[:8192], data.rng)
 
@@ -92,6 +87,7 @@ def rotated(data: ProbeData) -> Scorer | None:
         scorers = [principal.finished()]
     else:
         found = [independent.finished(), parity(unmixed, every_side=False)]
-        found += [] if data.solved(independent.bits) else [cells(unmixed, 3)]
+        if not data.solved(independent.bits):
+            found.append(cells(unmixed, 3) if data.width <= MOST_DIRECTIONS else sparse(unmixed))
         scorers = [after(sources, scorer) for scorer in found if scorer]
     return after(white, data.best(*filter(None, scorers)))

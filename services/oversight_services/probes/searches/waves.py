@@ -12,9 +12,9 @@ from ...nn import Affine, Net, fit_lbfgs
 from ...nn.activations import circle, relu
 from ..data import ProbeData, Scorer, after
 from ..descent import descend
+from ..zoom import bent
 from .frequencies import Grid, distinct
 from .residuals import CONFIRMED, Residuals, take, tuples
-from .zoom import bent
 
 #: Gives frequencies worth checking, one to a column.
 Proposer = Callable[[Residuals], Array]
@@ -76,7 +76,7 @@ class Pursuit:
             return self._fit(self.guess[1])[1] if self.guess else None
         data, rng, columns = self._reading, self.data.rng, np.flatnonzero(self.w.any(axis=1))
         scorers = [self.scorer]
-        if not data.solved(self.bits):
+        if data.deserves_polish(self.bits):
             first, narrow = Affine(self.w[columns], np.zeros(self.w.shape[1]), 0.2), data.through(take(columns))
             hidden = Affine.random(rng, 2 * self.w.shape[1], 48, 2)
             shaped = Net(first, circle, hidden, relu, Affine.random(rng, 48, data.classes))

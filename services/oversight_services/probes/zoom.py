@@ -4,10 +4,10 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ...nn import Affine, Net, fit_lbfgs
-from ...nn.activations import Backward, circle, product, relu
-from ..data import ProbeData, Scorer
-from ..descent import descend
+from ..nn import Affine, Net, fit_lbfgs
+from ..nn.activations import Backward, circle, product, relu
+from .data import ProbeData, Scorer
+from .descent import descend
 
 UNITS = 32
 
