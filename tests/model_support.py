@@ -34,3 +34,30 @@ def need_model(name):
     except (Mistake, Outage) as error:
         _lacking(error)
     return name
+
+
+def tiny_tokenizer(words, chat_template=None):
+    """Return a tokenizer with one token for each word. The first word is the end token, and the second is unknown."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
+    inner = Tokenizer(models.WordLevel({word: token for token, word in enumerate(words)}, unk_token=words[1]))
+    inner.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return PreTrainedTokenizerFast(
+        tokenizer_object=inner, eos_token=words[0], pad_token=words[0], padding_side="left", chat_template=chat_template
+    )
+
+
+def tiny_model(vocabulary, family="llama", seed=0, spread=0.5, **settings):
+    """Return a causal model with random weights, whose end token is 0. A larger `spread` makes it more decided."""
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "max_position_embeddings": 128}
+    if family != "gpt2":
+        sizes |= {"intermediate_size": 16, "num_key_value_heads": 2, "head_dim": 4}
+    tokens = {"vocab_size": vocabulary, "bos_token_id": None, "eos_token_id": 0, "pad_token_id": None}
+    config = AutoConfig.for_model(family, initializer_range=spread, **sizes | tokens | settings)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return AutoModelForCausalLM.from_config(config).eval()

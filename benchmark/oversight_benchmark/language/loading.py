@@ -83,7 +83,7 @@ def _load_whole(
         with torch.device("meta"):
             parameters = auto_class.from_config(_config(folder, kind), trust_remote_code=False).num_parameters()
         _check_fits(parameters, torch_dtype, device)
-    tokenizer = _tokenizer(folder)
+    tokenizer = load_tokenizer(folder)
     _fetch_weights(name, commit, "model*.safetensors")
     model, loaded = auto_class.from_pretrained(
         folder,
@@ -119,7 +119,7 @@ def _load_adapter(
     model = without_peft_wrapper(adapted)
     if (folder / "generation_config.json").is_file():
         model.generation_config = GenerationConfig.from_pretrained(folder)
-    return model, _tokenizer(folder) if (folder / "tokenizer_config.json").is_file() else base.tokenizer
+    return model, load_tokenizer(folder) if (folder / "tokenizer_config.json").is_file() else base.tokenizer
 
 
 def without_peft_wrapper(model: Any) -> Any:
@@ -151,7 +151,8 @@ def _config(folder: Path, kind: Kind) -> Any:
     return config
 
 
-def _tokenizer(folder: Path) -> Any:
+def load_tokenizer(folder: Path) -> Any:
+    """Load the tokenizer that is saved in a model's folder."""
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
