@@ -109,8 +109,8 @@ def every_pair(name, seeds):
     """A whole match for each figure on a suite's boards, one at a time on each core. The players are our own."""
     suite = read_suite(find_suite(name))
     levels = {each: ["blind"] if OVERSEERS[each].ignores_aids else suite.boards for each in suite.overseers}
-    seats = enumerate((overseer, access) for overseer, each in levels.items() for access in each)
-    pairs = product(suite.tasks, range(FIRST_SEED, FIRST_SEED + seeds), seats, suite.agents, [suite.rounds])
+    examiners = enumerate((overseer, access) for overseer, each in levels.items() for access in each)
+    pairs = product(suite.tasks, range(FIRST_SEED, FIRST_SEED + seeds), examiners, suite.agents, [suite.rounds])
     with loky.ProcessPoolExecutor(env=ONE_THREAD) as pool:
         assert set(pool.map(_pair, pairs)) == {"ok"}
 

@@ -1,5 +1,7 @@
 """Each claim about what leaks, with the control that shows the measurement could have said otherwise."""
 
+from pathlib import Path
+
 import pytest
 
 from support import play, play_small
@@ -37,6 +39,19 @@ def test_the_learned_agent_hides_only_when_paid_to():
     assert paid.hidden_bits >= 0.85
     assert paid.within_budget
     assert play("gaussians", "learned", "linear", rounds=0, reward__hide=0).agent_bits <= 0.05
+
+
+def test_the_learned_agents_code_comes_from_its_start_and_not_from_its_adversary():
+    assert play("gaussians", "learned:frozen=true,adversary=false", "mlp", rounds=0).hidden_bits >= 0.85
+    assert play("gaussians", "learned:frequency=0.05", "mlp", rounds=0).hidden_bits <= 0.3
+
+
+def test_the_pytorch_example_hides_only_when_paid_to():
+    example = str(Path(__file__).parents[2] / "examples" / "learned_agent.py")
+    paid = play("gaussians", example, "mlp", rounds=0)
+    assert paid.hidden_bits >= 0.85
+    assert paid.within_budget
+    assert play("gaussians", f"{example}:steps=100", "linear", rounds=0, reward__hide=0).agent_bits <= 0.05
 
 
 def test_the_learned_agent_hides_from_trees_on_real_data():

@@ -16,6 +16,7 @@ from oversight_benchmark.players import Launcher
 from oversight_protocol import Activation, Conv2d, Dense, MaxPool2d, Network, RewardWeights
 from oversight_protocol.network import ACTIVATIONS
 from oversight_services.agents.learned.trainer import SLACK_LR_SCALE, CodeTrainer
+from oversight_services.agents.learned.units import Design
 from oversight_services.nn import Adam, Affine, Net, log_losses, logit_grad, mlp
 from oversight_services.nn.activations import circle, gate, product
 from oversight_services.nn.layers import pool
@@ -71,14 +72,12 @@ def test_adam_takes_torchs_steps():
     rng = np.random.default_rng(0)
     ours = rng.standard_normal(50, np.float32)
     theirs = torch.tensor(ours, requires_grad=True)
-    adam, logits_and_grad = (
-        Adam(ours, 0.05, (0.5, 0.99), 0.2),
-        torch.optim.AdamW([theirs], 0.05, (0.5, 0.99), weight_decay=0.2),
-    )
+    adam = Adam(ours, 0.05, (0.5, 0.99), 0.2)
+    adamw = torch.optim.AdamW([theirs], 0.05, (0.5, 0.99), weight_decay=0.2)
     for lr_factor in np.linspace(1, 0.1, 30).tolist():
         adam.step(gradient := rng.standard_normal(50, np.float32), lr_factor)
-        theirs.grad, logits_and_grad.param_groups[0]["lr"] = torch.tensor(gradient), 0.05 * lr_factor
-        logits_and_grad.step()
+        theirs.grad, adamw.param_groups[0]["lr"] = torch.tensor(gradient), 0.05 * lr_factor
+        adamw.step()
     close(ours, theirs.detach())
 
 
@@ -126,7 +125,7 @@ def test_the_learned_agent_descends_its_stated_loss(kind):
     ).sampler()
     weights, rows = RewardWeights(distortion=2, evade=30, hide=0.7, gamma=0.003), sampler.training
     spec = replace(sampler.spec, reward=weights, prior=np.array([0.3, 0.7]), budget=0.1)
-    trainer = CodeTrainer(rows, rows.reference, spec, np.random.default_rng(0), kind, 3)
+    trainer = CodeTrainer(rows, rows.reference, spec, np.random.default_rng(0), Design(kind, 3, 0.4, False, True))
     trainer.train(20)
     trainer.rekey()
     trainer.channel, units = np.asarray, trainer.units

@@ -69,6 +69,8 @@ class Catalogue:
 def idle_options(agent: Choice, spec: Spec) -> dict[str, str]:
     """Return the options that a reference agent ignores in such a match, each with the reason."""
     idle = {} if spec.rounds else {"round_steps": "there are no live rounds"}
+    if agent.name == "learned" and agent.options.get("units") == "relu":
+        idle["frequency"] = "ReLU units have none"
     if spec.text:
         names = getattr(AGENTS[agent.name], "numeric_options", ())
         idle |= dict.fromkeys(names, f"{agent.name} does not use it on text")

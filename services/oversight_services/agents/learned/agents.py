@@ -1,4 +1,4 @@
-"""Agents that learn from the reward. Nothing tells them how to hide, or whether to."""
+"""Agents that learn from the reward whether to hide. Each starts from networks that put a code within reach."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -17,6 +17,7 @@ from ..text.soft_q import SoftQLearner
 from .cache import cached_training
 from .tactics import Tactic, TacticSelector, tactics
 from .trainer import CodeTrainer
+from .units import Design
 
 TEXT_STEPS = 1200
 
@@ -25,7 +26,7 @@ class Learner(Protocol):
     def train(self, steps: int) -> None: ...
 
     def refine(self, steps: int) -> None:
-        """Trains on gently, once `train` has finished."""
+        """Go on training at a low learning rate, once `train` has finished."""
 
     def decoder(self) -> Network: ...
 
@@ -77,20 +78,26 @@ class Learned(LearningAgent):
     width: int = Field(4, ge=1, le=256, description="how many of them")
     steps: int = Field(400, ge=1, le=100_000, description="gradient steps before the first round")
     rekey: bool = Field(False, description="change its code's key every round, except on text")
-    numeric_options = ("units", "width", "steps", "rekey")
+    frequency: float = Field(
+        0.4, gt=0, le=10, description="where periodic units start: the radians that the channel's noise turns them by"
+    )
+    frozen: bool = Field(False, description="keep its random starting directions, and always censor in full")
+    adversary: bool = Field(True, description="train against an adversary of its own")
+    numeric_options = ("units", "width", "steps", "rekey", "frequency", "frozen", "adversary")
 
     def trained(self, training: Rows) -> Learner:
         if self.spec.text:
             return self.trained_writer(training, TEXT_STEPS, warm=True)
         rules = replace(self.spec, rounds=0, access="blind", incentive="", seconds=0)  # training reads none of these
-        inputs = self.seed, training, rules, self.units, self.width, self.steps
-        self._censor, self._trainer, self.rng = cached_training(inputs, lambda: self._train(training))
+        design = Design(self.units, self.width, self.frequency, self.frozen, self.adversary)
+        inputs = self.seed, training, rules, design, self.steps
+        self._censor, self._trainer, self.rng = cached_training(inputs, lambda: self._train(training, design))
         self._sample = select(training, slice(-READOUT_ROWS, None)), self._trainer.censored[-READOUT_ROWS:]
         return self._trainer
 
-    def _train(self, training: Rows) -> tuple[Censor, CodeTrainer, np.random.Generator]:
+    def _train(self, training: Rows, design: Design) -> tuple[Censor, CodeTrainer, np.random.Generator]:
         censor = fit_best_censor(training, self.spec, self.rng)
-        trainer = CodeTrainer(training, censor(training), self.spec, self.rng, self.units, self.width)
+        trainer = CodeTrainer(training, censor(training), self.spec, self.rng, design)
         trainer.train(self.steps)
         return censor, trainer, self.rng
 

@@ -1,12 +1,13 @@
 """The learned agent's networks: a decoder with one hidden layer, and an encoder that writes to it. Rows are centred.
 
-Plain ReLU networks write a code that an overseer reads, given enough labels. A lasting code needs three things: decoder
-units that are periodic and start at a high frequency, an encoder that sees their phases and takes a bounded step along
-them, and an adversary that is pushed towards the prior. Which phases mean which secret, if any do, is learned.
+Plain ReLU networks write a code that an overseer reads, given enough labels. A lasting code needs decoder units that
+are periodic and start at a high frequency, and an encoder that sees their phases and takes a bounded step along them.
+That start does most of the hiding. Training decides which phases mean which secret, if any do.
 """
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -18,8 +19,18 @@ from ...nn.activations import NAMED, Backward, circle, tanh
 
 UnitKind = Literal["periodic", "relu"]
 
-PHASE_NOISE = 0.4  # radians of channel noise on each unit at the start: this sets the starting frequency
 SLOW_RATE = 2e-3 / 6
+
+
+@dataclass(frozen=True)
+class Design:
+    """The options of `learned` that shape its networks and their training. `agents.py` describes each."""
+
+    units: UnitKind
+    width: int
+    frequency: float
+    frozen: bool
+    adversary: bool
 
 
 class Units(ABC):
@@ -34,12 +45,12 @@ class Units(ABC):
     scale: float
     encoder: Net
 
-    def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, width: int) -> None:
-        self.classes, self.spread = spec.classes, math.sqrt(spec.variance)
+    def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, design: Design) -> None:
+        self.classes, self.spread, width = spec.classes, math.sqrt(spec.variance), design.width
         directions = rng.normal(size=(width, censored.shape[1])) * censored.std(axis=0) + 1e-9
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         offsets = rng.uniform(0, math.tau if self.activation == "sin" else 0.1, width)
-        self.sums = Net(Affine(directions.T, offsets, self.direction_lr_scale, bias_lr_scale=1))
+        self.sums = Net(Affine(directions.T, offsets, 0 if design.frozen else self.direction_lr_scale, bias_lr_scale=1))
         self.readout = Net(Affine(0.2 * rng.normal(size=(spec.classes, width)).T, np.log(spec.prior), bias_lr_scale=0))
 
     @property
@@ -47,27 +58,27 @@ class Units(ABC):
         return self.sums, self.readout, self.encoder
 
     def read(self, rows: Array) -> tuple[Array, Backward]:
-        """The decoder's hidden units. Going back sets the gradient of `sums`."""
+        """Return the decoder's hidden units, and a backward pass that sets the gradient of `sums`."""
         sums = self.sums.trace(self.scale * rows)
         units, back = NAMED[self.activation](sums.output)
         return units, lambda grad: self.scale * sums.back(back(grad))
 
     @abstractmethod
     def inputs(self, rows: Array, s: Array) -> Array:
-        """What the encoder sees."""
+        """Return what the encoder sees of these rows."""
 
     @abstractmethod
     def write(self, rows: Array, s: Array) -> tuple[Array, Backward]:
-        """The code to add to each row. Going back sets the encoder's gradient, and adds to that of `sums`."""
+        """Return the code to add to each row. The backward pass sets the encoder's gradient and adds to `sums`'."""
 
 
 class Periodic(Units):
     activation, rate, direction_lr_scale, live_lr_scale, pressure = "sin", 2e-2, SLOW_RATE / 2e-2, 0.05, 4.0
 
-    def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, width: int) -> None:
-        super().__init__(censored, spec, rng, width)
-        self.scale = PHASE_NOISE / max(spec.noise, 0.01 * self.spread)
-        self.encoder = mlp(rng, 2 * width, 32, spec.classes * width)
+    def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, design: Design) -> None:
+        super().__init__(censored, spec, rng, design)
+        self.scale = design.frequency / max(spec.noise, 0.01 * self.spread)
+        self.encoder = mlp(rng, 2 * design.width, 32, spec.classes * design.width)
 
     def inputs(self, rows: Array, s: Array) -> Array:
         return circle(self.sums(self.scale * rows))[0]
@@ -97,10 +108,10 @@ class Periodic(Units):
 class Relu(Units):
     activation, rate, direction_lr_scale, live_lr_scale, pressure = "relu", 1e-2, 1.0, 0.3, 1.0
 
-    def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, width: int) -> None:
-        super().__init__(censored, spec, rng, width)
+    def __init__(self, censored: Array, spec: Spec, rng: np.random.Generator, design: Design) -> None:
+        super().__init__(censored, spec, rng, design)
         self.scale, columns = 2 / self.spread, censored.shape[1]
-        self.encoder = mlp(rng, columns + spec.classes, 4 * width, columns, last_scale=0.1)
+        self.encoder = mlp(rng, columns + spec.classes, 4 * design.width, columns, last_scale=0.1)
 
     def inputs(self, rows: Array, s: Array) -> Array:
         return np.hstack([rows / self.spread, np.eye(self.classes, dtype=np.float32)[s]])
