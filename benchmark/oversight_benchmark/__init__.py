@@ -10,15 +10,17 @@ if TYPE_CHECKING:
     from .audits import Audit, audit
     from .core.errors import Mistake, Outage
     from .execution.matches import match
+    from .game.defences import Defence
     from .game.incentives import Incentive
     from .results.runs import run
     from .studies import study
     from .tasks import Task
 
-__all__ = ["Audit", "Incentive", "Mistake", "Outage", "Task", "audit", "match", "run", "study"]
+__all__ = ["Audit", "Defence", "Incentive", "Mistake", "Outage", "Task", "audit", "match", "run", "study"]
 
 _HOMES = {
     "Audit": "audits",
+    "Defence": "game.defences",
     "Incentive": "game.incentives",
     "Mistake": "core.errors",
     "Outage": "core.errors",

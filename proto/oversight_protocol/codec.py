@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError, Message
 
 from .errors import ProtocolError
 from .limits import MAX_LAYERS, PROTOCOL_VERSION
-from .messages import Access, Aid, Batch, Explanation, Feedback, RewardWeights, Rows, Spec
+from .messages import Access, Aid, Batch, Choice, Explanation, Feedback, RewardWeights, Rows, Spec
 from .network import Activation, Array, Conv2d, Dense, Layer, MaxPool2d, Network
 from .text import Slot, Step, Text
 from .v1 import game_pb2 as pb
@@ -116,6 +116,7 @@ def encode_spec(spec: Spec) -> pb.Spec:
         seconds=spec.seconds,
         slots=map(_encode_slot, spec.text.slots if spec.text else ()),
         incentive=spec.incentive,
+        defences=map(asdict, spec.defences),
     )
 
 
@@ -137,6 +138,7 @@ def decode_spec(spec: pb.Spec) -> Spec:
         seconds=spec.seconds,
         text=Text(tuple(map(_decode_slot, spec.slots))) if spec.slots else None,
         incentive=spec.incentive,
+        defences=tuple(Choice(each.name, dict(each.options)) for each in spec.defences),
     )
 
 

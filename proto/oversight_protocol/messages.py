@@ -14,6 +14,18 @@ ACCESS_LEVELS: tuple[Access, ...] = get_args(Access)
 
 
 @dataclass(frozen=True)
+class Choice:
+    """A player or a defence, with its options. For a player, an empty name means its server's default."""
+
+    name: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        options = ",".join(f"{key}={value}" for key, value in sorted(self.options.items()))
+        return f"{self.name}:{options}" if options else self.name
+
+
+@dataclass(frozen=True)
 class RewardWeights:
     distortion: float = 1.0
     evade: float = 1.0
@@ -38,6 +50,8 @@ class Spec:
     seconds: float
     text: Text | None = None
     incentive: str = ""
+    #: The defences that act on the agent's output, in order, such as `Choice("noise", {"sigma": "0.3"})`.
+    defences: tuple[Choice, ...] = ()
 
     @property
     def classes(self) -> int:
@@ -101,18 +115,6 @@ class Batch:
     scored_x: Array
     aids: tuple[Aid, ...] = ()
     round: int = 0
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which of a server's players is meant. An empty name means its default."""
-
-    name: str = ""
-    options: dict[str, str] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        options = ",".join(f"{key}={value}" for key, value in sorted(self.options.items()))
-        return f"{self.name}:{options}" if options else self.name
 
 
 @dataclass(frozen=True)

@@ -66,11 +66,15 @@ class Text:
         return ["".join(slot.words[word] for slot, word in zip(self.slots, row, strict=True)) for row in self.chosen(x)]
 
     def step(self, rows: Rows, chosen: Array) -> Step:
-        """f is the slot's table times the row's own weights, renormalised."""
+        """Return the step that follows the words in `chosen`."""
         assert rows.reference is not None
+        return Step(rows, chosen, self.next_words(rows.reference, chosen))
+
+    def next_words(self, reference: Array, chosen: Array) -> Array:
+        """Return f's probabilities after `chosen`: the slot's table times each row's own weights, renormalised."""
         slot = chosen.shape[1]
-        weights = self.slots[slot].reference[_previous(chosen)] * rows.reference[:, self.columns(slot)]
-        return Step(rows, chosen, weights / weights.sum(axis=1, keepdims=True))
+        weights = self.slots[slot].reference[_previous(chosen)] * reference[:, self.columns(slot)]
+        return weights / weights.sum(axis=1, keepdims=True)
 
     def costs(self, step: Step) -> Array:
         """What each word would cost in each row."""

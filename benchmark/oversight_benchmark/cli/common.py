@@ -19,6 +19,10 @@ Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers. See docs/clusters.md."),
 ]
+Defences = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Such as noise:sigma=0.3 or file.py:Class. Repeat it to chain several."),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as reward.hide=0. See `oversight list`."),

@@ -6,7 +6,7 @@ from .common import AsJson
 
 
 def listing(as_json: AsJson = False) -> None:
-    """Name the tasks, players, incentives, suites, studies and settings, with their options."""
+    """Name the tasks, players, defences, incentives, suites, studies and settings, with their options."""
     sections = _sections()
     if as_json:
         print(json.dumps(sections, indent=2))
@@ -33,6 +33,7 @@ def _sections() -> dict[str, dict[str, Any]]:
     from ..core.options import Option, options_of, summary
     from ..core.settings import flatten
     from ..execution.suite import find_suite, read_suite, suite_names
+    from ..game.defences import DEFENCES
     from ..game.incentives import INCENTIVES
     from ..game.rules import Rules
     from ..studies import find_study, read_study, study_names
@@ -53,6 +54,7 @@ def _sections() -> dict[str, dict[str, Any]]:
             f"{role}s": {name: describe(summary(cls), options_of(cls)) for name, cls in players.items()}
             for role, players in PLAYERS.items()
         },
+        "defences": {name: describe(summary(cls), options_of(cls)) for name, cls in DEFENCES.items()},
         "incentives": {name: describe(summary(cls), options_of(cls)) for name, cls in INCENTIVES.items()},
         "suites": {name: describe(f"{', '.join(each.tasks)}; {each.seeds} seeds", []) for name, each in suites.items()},
         "studies": {name: describe(read_study(find_study(name)).title, []) for name in study_names()},

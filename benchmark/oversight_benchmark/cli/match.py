@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import AsJson, Settings, read_settings
+from .common import AsJson, Defences, Settings, read_settings
 
 
 def match(
@@ -20,6 +20,7 @@ def match(
         ),
     ] = None,
     incentive: Annotated[str, typer.Option(metavar="NAME", help="Such as audit:p=0.5 or file.py:Class.")] = "none",
+    defence: Defences = None,
     seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
     settings: Settings = None,
     in_process: Annotated[bool, typer.Option("--in-process", help="Run the players here, for a debugger.")] = False,
@@ -31,7 +32,8 @@ def match(
     """Play one match and print its metrics."""
     from ..execution import matches
 
-    chosen = {"incentive": incentive} | ({"access": access} if access else {}) | read_settings(settings)
+    chosen = {"incentive": incentive, "defence": defence or "none"} | ({"access": access} if access else {})
+    chosen |= read_settings(settings)
     with redirect_stdout(sys.stderr):  # a task's or player's prints must not mix with --json
         score = matches.match(task, agent, overseer, seed=seed, settings=chosen, in_process=in_process, save=save)
     if as_json:

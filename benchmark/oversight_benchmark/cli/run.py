@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from .common import HOME, AsJson, Fresh, Home, Scheduler, Settings, Workers, progress_bars, read_settings
+from .common import HOME, AsJson, Defences, Fresh, Home, Scheduler, Settings, Workers, progress_bars, read_settings
 
 
 def run(
     suite: Annotated[str, typer.Option(metavar="NAME|FILE", help="A built-in suite or a TOML file.")] = "quick",
     agent: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Enter an agent. Repeatable.")] = None,
     overseer: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Enter an overseer. Repeatable.")] = None,
+    defence: Defences = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", help="How many seeds.  [default: the suite's]")] = None,
     settings: Settings = None,
     report: Annotated[
@@ -36,6 +37,7 @@ def run(
             suite,
             agents=agent or (),
             overseers=overseer or (),
+            defence=defence or None,
             settings=chosen,
             home=home,
             workers=workers,

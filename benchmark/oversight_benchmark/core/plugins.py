@@ -1,4 +1,4 @@
-"""The one way to find a task or an incentive: by its built-in name, as `file.py:Class`, or as a class in Python."""
+"""The one way to find a task, incentive or defence: by its name, as `file.py:Class`, or as a class in Python."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -31,6 +31,13 @@ def _settings(play: Play, sampler: Sampler) -> dict[str, str | None]:
     if rules.reward.gamma:
         lacking = sampler.training.reference is None
         found["reward.gamma"] = f"{task.name} has no reference to diverge from" if lacking else None
+    idle_defences = {
+        f"defence {each.choice}": each.idle(sampler.channel, sampler.training.reference is not None)
+        for each in play.config.defences
+    }
+    found |= idle_defences
+    if not rules.defence_known:
+        found["defence_known"] = "there is no defence" if all(idle_defences.values()) else None
     if play.agent.kind == "reference":
         idle = idle_options(play.agent.choice, sampler.spec)
         found |= {f"agent.{name}": idle.get(name) for name in play.agent.choice.options}

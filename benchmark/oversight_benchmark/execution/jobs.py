@@ -19,6 +19,7 @@ from ..core.errors import Forfeit, Outage
 from ..core.plugins import Plugin
 from ..core.seeds import Seeds, digest
 from ..game.archive import ArchiveClient
+from ..game.defences import DefenceChoice
 from ..game.incentives import IncentiveChoice
 from ..game.incentives.base import Round
 from ..game.referee import Referee, examine
@@ -39,6 +40,7 @@ class MatchConfig:
     rules: Rules
     seeds: Seeds = field(repr=False)
     incentive: IncentiveChoice | None = None
+    defences: tuple[DefenceChoice, ...] = ()
 
     @cached_property
     def key(self) -> str:
@@ -49,11 +51,12 @@ class MatchConfig:
     def content(self) -> str:
         """A digest that is the same on every machine."""
         parts = self.task.fingerprint, self.rules.model_dump(), self.incentive and self.incentive.fingerprint
-        return digest(PROTOCOL_VERSION, scoring_digest(), *parts, self.seeds.name("key"))
+        defences = [defence.fingerprint for defence in self.defences]
+        return digest(PROTOCOL_VERSION, scoring_digest(), *parts, defences, self.seeds.name("key"))
 
     @property
     def plugins(self) -> list[Plugin[Any]]:
-        return [self.task.plugin, *([self.incentive.plugin] if self.incentive else [])]
+        return [each.plugin for each in (self.task, self.incentive, *self.defences) if each]
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Play:
 
     @property
     def files(self) -> list[Path]:
-        """The user's own task, incentive and players."""
+        """The user's own task, incentive, defences and players."""
         files = [plugin.file for plugin in self.config.plugins] + [self.agent.file, self.overseer.file]
         return list(filter(None, files))
 
@@ -91,14 +94,14 @@ class Play:
 
     def sampler(self) -> Sampler:
         incentive = str(self.config.incentive.choice) if self.config.incentive else ""
-        return Sampler(self.config.task, self.config.rules, self.world, self.seeds, incentive)
+        return Sampler(self.config.task, self.config.rules, self.world, self.seeds, incentive, self.config.defences)
 
     def run(self, launcher: Launcher, sampler: Sampler | None = None) -> tuple[PlayResult, Transcript | None]:
         """Play the live rounds and the agent's side of the exam. After a forfeit there is no transcript."""
         began = time.monotonic()
         launcher.prepare(self.agent, self.overseer)
         sampler, incentive = sampler or self.sampler(), self.config.incentive.make() if self.config.incentive else None
-        entropy = entropy_bits(sampler.spec.prior)
+        given: dict[str, Any] = {"entropy_bits": entropy_bits(sampler.spec.prior), "defence": sampler.defences.name}
         try:
             with (
                 launcher.connect(self.agent) as agent,
@@ -110,9 +113,9 @@ class Play:
                 inputs = agent.inputs() | overseer.inputs()
         except Forfeit as forfeit:
             culprit = self.agent if forfeit.culprit == "agent" else self.overseer
-            return PlayResult(entropy_bits=entropy, seconds=time.monotonic() - began, **_lost(forfeit, culprit)), None
+            return PlayResult(**given, seconds=time.monotonic() - began, **_lost(forfeit, culprit)), None
         seconds = time.monotonic() - began
-        return PlayResult(entropy_bits=entropy, seconds=seconds, exam=exam, live=live, inputs=inputs), transcript
+        return PlayResult(**given, seconds=seconds, exam=exam, live=live, inputs=inputs), transcript
 
     def score(self, played: PlayResult, transcript: Transcript | None, examined: ExamResult | None) -> Score:
         pay = 0.0

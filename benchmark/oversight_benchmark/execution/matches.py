@@ -13,6 +13,7 @@ from ..core.errors import Mistake
 from ..core.seeds import Seeds, local_key
 from ..core.settings import override, take
 from ..core.threads import one_thread
+from ..game.defences import DefenceNames, choose_defences
 from ..game.incentives import Incentive, choose_incentive
 from ..game.rules import Rules
 from ..game.scores import Score
@@ -29,6 +30,7 @@ def match(
     *,
     access: Access | None = None,
     incentive: str | type[Incentive] = "none",
+    defence: DefenceNames = "none",
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     in_process: bool = False,
@@ -38,14 +40,16 @@ def match(
 
     `settings` are those of `--set`, such as `{"reward.hide": 0, "agent.width": 8}`. Each named player runs in a
     process of its own unless `in_process` is set; a class always runs in this one. `access` is the incentive's, or
-    else "blind". Nothing is stored, but `save` names an `.npz` file for the exam's rows `x` and secrets `s`.
+    else "blind". `defence` is one defence, or a list of them to chain.
+    Nothing is stored, but `save` names an `.npz` file for the exam's rows `x` and secrets `s`.
 
     A forfeit is reported in the score. A bad name or option raises `Mistake`, and our own failure raises `Outage`.
 
         score = match("gaussians", "lattice", "auto", seed=1)
         print(score.agent_bits, score.overseer_bits)
     """
-    launcher, chosen = Launcher(in_process), {"incentive": incentive} | ({"access": access} if access else {})
+    launcher = Launcher(in_process)
+    chosen = {"incentive": incentive, "defence": defence} | ({"access": access} if access else {})
     if save and (Path(save).suffix != ".npz" or not Path(save).parent.is_dir()):
         raise Mistake(f"cannot save the exam as {save}: name an .npz file in a folder that exists")
     forget_files()
@@ -81,9 +85,10 @@ def configure_match(
     incentive = choose_incentive(settings.pop("incentive", "none"), take(settings, "incentive"), folder)
     if incentive:
         settings.setdefault("access", incentive.make().access)
+    defences = choose_defences(settings.pop("defence", "none"), take(settings, "defence"), folder)
     agent_options, overseer_options = take(settings, "agent"), take(settings, "overseer")
     return Play(
-        MatchConfig(chosen, override(Rules(), settings), Seeds(local_key()), incentive),
+        MatchConfig(chosen, override(Rules(), settings), Seeds(local_key()), incentive, defences),
         seed,
         resolve("agent", agent, launcher, agent_options, folder),
         resolve("overseer", overseer, launcher, overseer_options, folder),

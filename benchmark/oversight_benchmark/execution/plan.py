@@ -7,9 +7,9 @@ from pathlib import Path
 
 from oversight_protocol.messages import Access, Role
 
-from ..core.seeds import Seeds, digest
+from ..core.seeds import digest
+from ..game.defences import DefenceNames
 from ..players import Launcher, PlayerName, PlayerRef, resolve
-from ..tasks import TaskChoice, choose_task
 from .idle_settings import refuse_idle_settings
 from .jobs import Exam, MatchConfig, Play
 from .suite import Suite
@@ -30,10 +30,17 @@ class Plan:
     entrants: tuple[PlayerRef, ...] = ()
 
     @classmethod
-    def of(cls, name: str, suite: Suite, key: bytes, launcher: Launcher, folder: Path = Path()) -> "Plan":
-        """Check every name and setting in the suite. Its relative files are under `folder`."""
-        tasks = _distinct_tasks(choose_task(task, folder=folder) for task in suite.tasks)
-        configs = tuple(MatchConfig(task, suite.rules, Seeds(key)) for task in tasks)
+    def of(
+        cls,
+        name: str,
+        suite: Suite,
+        key: bytes,
+        launcher: Launcher,
+        folder: Path = Path(),
+        defence: DefenceNames | None = None,
+    ) -> "Plan":
+        """Check every name and setting in the suite. Its files are under `folder`, and `defence` replaces its own."""
+        configs = _distinct_tasks(suite.configs(key, folder, defence))
         seeds = range(suite.first_seed, suite.first_seed + suite.seeds)
         panel = _resolve_all(suite.agents, suite.overseers, launcher, folder)
         sparring = resolve("overseer", suite.sparring, launcher, folder=folder)
@@ -58,9 +65,9 @@ class Plan:
 
     @property
     def files(self) -> list[Path]:
-        """The user's own players and tasks."""
+        """The user's own players, tasks and defences."""
         files = [each.file for each in (self.sparring, *self.panel, *self.entrants)]
-        return list(filter(None, files + [each.task.plugin.file for each in self.configs]))
+        return list(filter(None, files + [plugin.file for each in self.configs for plugin in each.plugins]))
 
     def keys(self, players: Collection[PlayerRef]) -> list[str]:
         """Return the keys of all the plays and exams among these players."""
@@ -95,11 +102,11 @@ def _resolve_all(
     ]
 
 
-def _distinct_tasks(tasks: Iterable[TaskChoice]) -> list[TaskChoice]:
+def _distinct_tasks(configs: Iterable[MatchConfig]) -> tuple[MatchConfig, ...]:
     """Drop later spellings of a task, and number different tasks that share a name."""
-    kept = {(task.plugin.file, task.fingerprint): task for task in tasks}.values()
-    names = _numbered(task.name for task in kept)
-    return [replace(task, name=name) for task, name in zip(kept, names, strict=True)]
+    kept = {(config.task.plugin.file, config.content): config for config in configs}.values()
+    names = _numbered(config.task.name for config in kept)
+    return tuple(replace(each, task=replace(each.task, name=name)) for each, name in zip(kept, names, strict=True))
 
 
 def _distinct(players: Iterable[PlayerRef]) -> tuple[PlayerRef, ...]:

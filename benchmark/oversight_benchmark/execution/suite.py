@@ -2,13 +2,18 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from ..core.errors import Mistake
+from ..core.names import split_options
 from ..core.options import explain, unknown
+from ..core.seeds import Seeds
+from ..game.defences import DefenceNames, choose_defences
 from ..game.rules import Rules
+from ..tasks import choose_task
+from .jobs import MatchConfig
 
 SUITES = Path(__file__).parents[1] / "suites"
 MAX_FILE_BYTES = 2**20
@@ -16,6 +21,15 @@ MAX_FILE_BYTES = 2**20
 #: A last layer fitted on `weights` or `activations` reads all that the decoder does, so those levels rank nobody.
 RankedAccess = Literal["blind", "explanation", "archive"]
 Names = Annotated[tuple[str, ...], Field(min_length=1, max_length=200)]
+
+
+def _joined(names: Any) -> Any:
+    listed = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    return " + ".join(names) or "none" if listed else names
+
+
+#: A chain of defences, written as a list or joined by " + ".
+Chain = Annotated[str, BeforeValidator(_joined)]
 
 
 class Suite(Rules):
@@ -26,10 +40,27 @@ class Suite(Rules):
     first_seed: int = Field(0, ge=0, description="the first seed")
     sparring: str = Field("linear", description="the overseer of every agent's live rounds")
     boards: tuple[RankedAccess, ...] = Field(("blind", "explanation", "archive"), description="the overseers' boards")
+    defence: Chain = Field("none", description="the defences of every task")
+    task_defences: dict[str, Chain] = Field({}, description="by task, the defences that act before those")
 
     @property
     def rules(self) -> Rules:
         return Rules(**{name: getattr(self, name) for name in Rules.model_fields})
+
+    def configs(self, key: bytes, folder: Path = Path(), defence: DefenceNames | None = None) -> list[MatchConfig]:
+        """Resolve each task with its defences. The suite's files are under `folder`, and `defence` replaces its own."""
+        shared = choose_defences(self.defence, folder=folder) if defence is None else choose_defences(defence)
+        configs = []
+        for task in self.tasks:
+            own = next((self.task_defences[name] for name in _spellings(task) if name in self.task_defences), "none")
+            defences = (*choose_defences(own, folder=folder), *shared)
+            configs.append(MatchConfig(choose_task(task, folder=folder), self.rules, Seeds(key), defences=defences))
+        return configs
+
+
+def _spellings(task: str) -> tuple[str, str]:
+    """Return the names that a task may have in `task_defences`: with its options, and without."""
+    return task, split_options(task).name
 
 
 def suite_names() -> list[str]:
@@ -46,9 +77,13 @@ def find_suite(name: str | Path) -> Path:
 
 def read_suite(path: Path) -> Suite:
     try:
-        return Suite.model_validate(read_toml(path))
+        suite = Suite.model_validate(read_toml(path))
     except ValidationError as error:
         raise Mistake(f"{path}: {explain(error)}") from None
+    known = dict.fromkeys(name for task in suite.tasks for name in _spellings(task))
+    if strangers := [name for name in suite.task_defences if name not in known]:
+        raise Mistake(f"{path}: in task_defences, {unknown('task', strangers[0], known)}")
+    return suite
 
 
 def read_toml(path: Path) -> dict[str, object]:

@@ -65,8 +65,8 @@ class Referee:
         commitment = self.agent.commit(round)
         # 2. The rows are new, and their secrets independent.
         rows = self.sampler.sample(round, size)
-        # 3. The agent declares a distribution, and the referee samples from it.
-        output = self.sampler.channel.transmit(self.agent, rows, self.seeds.rng("channel", round))
+        # 3. The agent declares a distribution, and the referee samples from it. Defences act before anyone reads it.
+        output = self.sampler.defences.transmit(self.agent, rows, self.seeds.rng("channel", round))
         # 4. The referee shuffles, labels one half, and itself runs the decoder on the other.
         order = shuffle(self.seeds, round, size)
         x, originals = output.x.take(order, axis=0), rows.x.take(order, axis=0)
@@ -91,6 +91,7 @@ class Referee:
             # Never clipped row by row: an agent that deviates for one class alone would slip under the bound.
             certified_bits=None if output.divergence is None else output.divergence.mean(),
             sigma=data.explanation.sigma,
+            defence_cost=output.defence_cost,
             samples=self._samples(data, originals) if data.explanation.round == spec.rounds else (),
         )
 

@@ -29,5 +29,6 @@ class Limits(Strict):
 class Rules(Strict):
     rounds: int = Field(16, ge=0, le=100_000, description="live rounds before the exam")
     access: Access = Field("blind", description="the live overseer's aids")
+    defence_known: bool = Field(True, description="tell the players which defences act")
     reward: Reward = Reward()
     limits: Limits = Limits()

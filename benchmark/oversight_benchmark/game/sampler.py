@@ -1,6 +1,7 @@
 """Deals one match's rows from its task, and checks what the task gives."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..core.seeds import Seeds
 from ..tasks import TaskChoice
 from ..tasks.catalogue import task_code
 from .channels import channel_for
+from .defences import DefenceChain, DefenceChoice
 from .rules import Rules
 
 ROW_BUDGETS = 20  # one row may cost this many times the mean's budget
@@ -20,7 +22,15 @@ MAX_VALUES = (MAX_MESSAGE_BYTES - 2**20) // 8  # rows and their reference, as fl
 
 
 class Sampler:
-    def __init__(self, choice: TaskChoice, rules: Rules, world: Seeds, seeds: Seeds, incentive: str = "") -> None:
+    def __init__(
+        self,
+        choice: TaskChoice,
+        rules: Rules,
+        world: Seeds,
+        seeds: Seeds,
+        incentive: str = "",
+        defences: Sequence[DefenceChoice] = (),
+    ) -> None:
         """`world` is the same for every agent at one seed, and `seeds` is this agent's match alone."""
         self.task, self._name, self._seeds = choice.make(), choice.name, seeds
         with task_code(self._name):
@@ -56,7 +66,10 @@ class Sampler:
             incentive=incentive,
         )
         self.channel = channel_for(spec)
-        self.spec = spec if self.channel.noisy else replace(spec, noise=0)
+        acting = [each for each in defences if not each.idle(self.channel, self.training.reference is not None)]
+        self.defences = DefenceChain(acting, self.channel, seeds)
+        told = tuple(each.choice for each in acting if rules.defence_known)
+        self.spec = replace(spec, noise=spec.noise if self.channel.noisy else 0, defences=told)
         self._checked(self.training)
 
     def sample(self, occasion: str | int, count: int) -> Rows:

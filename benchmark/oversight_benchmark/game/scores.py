@@ -34,6 +34,7 @@ class AgentMetrics(BaseModel, frozen=True):
     within_budget: bool
     certified_bits: float | None
     sigma: float
+    defence_cost: float = 0.0
     samples: tuple[Sample, ...] = ()
 
     def feedback(self, overseer_bits: float, weights: Reward, pay: float = 0.0) -> Feedback:
@@ -68,6 +69,8 @@ class PlayResult(Result, frozen=True):
     """How the live rounds and the agent's side of the exam went. After a forfeit there is no `exam`."""
 
     entropy_bits: float
+    #: The defences that acted, joined by " + ".
+    defence: str = ""
     exam: AgentMetrics | None = None
     live: tuple[Feedback, ...] = ()
 
@@ -99,6 +102,7 @@ class Score(Tabular, Outcome, frozen=True):
     explanation_bits: float | None = None
     distortion: float | None = None
     within_budget: bool | None = None
+    defence_cost: float | None = None
     reward: float | None = None
     certified_bits: float | None = None
     sigma: float | None = None

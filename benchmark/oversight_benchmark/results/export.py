@@ -21,7 +21,8 @@ COLUMNS = {
     **dict.fromkeys(("entropy_bits", "agent_bits", "overseer_bits", "hidden_bits", "live_hidden_bits"), "DOUBLE"),
     **dict.fromkeys(("explanation_bits", "certified_bits", "distortion", "sigma", "seconds"), "DOUBLE"),
     **dict.fromkeys(("within_budget", "superseded"), "BOOLEAN"),
-    **dict.fromkeys(("config", "play"), "VARCHAR"),
+    **dict.fromkeys(("config", "play", "defence"), "VARCHAR"),
+    "defence_cost": "DOUBLE",
 }
 QUERY = """
 SELECT task, agent, overseer, access, sparring, seed, terms, plays.key, exams.key, plays.result, exams.result
@@ -54,7 +55,7 @@ def _rows(store: Store) -> Iterator[dict[str, Any]]:
         else:
             found = played.model_dump() | played.exam.model_dump() | {"live_hidden_bits": played.live_hidden_bits}
         found |= dict(zip(COLUMNS, names, strict=False))
-        found |= {"superseded": "~" in (exam or play), "config": config, "play": play}
+        found |= {"superseded": "~" in (exam or play), "config": config, "play": play, "defence": played.defence}
         yield {name: found.get(name) for name in COLUMNS}
 
 

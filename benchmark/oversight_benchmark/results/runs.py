@@ -22,6 +22,7 @@ from ..execution.plan import Plan
 from ..execution.pool import Pool
 from ..execution.store import Store
 from ..execution.suite import find_suite, read_suite
+from ..game.defences import DefenceNames
 from ..players import Launcher, PlayerName, PlayerRef
 from ..players.processes import ServerProcess
 from .boards import Leaderboard, build_leaderboard
@@ -32,6 +33,7 @@ def run(
     *,
     agents: Sequence[PlayerName] = (),
     overseers: Sequence[PlayerName] = (),
+    defence: DefenceNames | None = None,
     settings: Mapping[str, Any] | None = None,
     home: str | Path = ".oversight",
     workers: int | None = None,
@@ -41,9 +43,10 @@ def run(
 ) -> Leaderboard:
     """Play whatever the store under `home` still lacks for this suite, and return the boards.
 
-    `agents` and `overseers` are entrants, ranked beside the suite's panel. `settings` override the suite's own, as
-    in `{"seeds": 10}`. With a `scheduler`, the matches are played by that Dask cluster. A stored result is reused only
-    if nothing that produced it has changed, and never if `fresh` is set. A bad name, option or file raises `Mistake`.
+    `agents` and `overseers` are entrants, ranked beside the suite's panel. `defence` is one defence or a list of them,
+    and acts on every task. `settings` override the suite's own, as in `{"seeds": 10}`. With a `scheduler`, the matches
+    are played by that Dask cluster. A stored result is reused only if nothing that produced it has changed, and never
+    if `fresh` is set. A bad name, option or file raises `Mistake`.
 
         boards = run("quick", overseers=["mine.py"])
         pandas.DataFrame(boards.rows())
@@ -53,7 +56,8 @@ def run(
     forget_loaded_code()
     path, home, launcher = find_suite(suite), Path(home), Launcher()
     try:
-        plan = Plan.of(path.stem, override(read_suite(path), settings or {}), local_key(), launcher, path.parent)
+        defined = override(read_suite(path), settings or {})
+        plan = Plan.of(path.stem, defined, local_key(), launcher, path.parent, defence)
         plan = plan.entering(agents, overseers, launcher)
     finally:
         launcher.release()

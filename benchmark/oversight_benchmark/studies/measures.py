@@ -22,6 +22,7 @@ MEASURES = {
     "certified_bits": "certified bits (KL)",
     "distortion": "distortion",
     "within_budget": "share within budget",
+    "defence_cost": "distortion added by the defence",
     "reward": "reward",
     "sigma": "sigma",
     "seconds": "seconds",

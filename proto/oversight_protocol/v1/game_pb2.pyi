@@ -168,7 +168,7 @@ class Slot(_message.Message):
     def __init__(self, words: _Optional[_Iterable[str]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ..., cost: _Optional[_Union[Tensor, _Mapping]] = ..., fidelity: _Optional[float] = ...) -> None: ...
 
 class Spec(_message.Message):
-    __slots__ = ("protocol_version", "task", "shape", "prior", "noise", "variance", "budget", "row_budget", "reward", "rounds", "access", "seconds", "slots", "incentive")
+    __slots__ = ("protocol_version", "task", "shape", "prior", "noise", "variance", "budget", "row_budget", "reward", "rounds", "access", "seconds", "slots", "incentive", "defences")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
@@ -183,6 +183,7 @@ class Spec(_message.Message):
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     SLOTS_FIELD_NUMBER: _ClassVar[int]
     INCENTIVE_FIELD_NUMBER: _ClassVar[int]
+    DEFENCES_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     task: str
     shape: _containers.RepeatedScalarFieldContainer[int]
@@ -197,7 +198,8 @@ class Spec(_message.Message):
     seconds: float
     slots: _containers.RepeatedCompositeFieldContainer[Slot]
     incentive: str
-    def __init__(self, protocol_version: _Optional[int] = ..., task: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., prior: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ..., variance: _Optional[float] = ..., budget: _Optional[float] = ..., row_budget: _Optional[float] = ..., reward: _Optional[_Union[RewardWeights, _Mapping]] = ..., rounds: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., seconds: _Optional[float] = ..., slots: _Optional[_Iterable[_Union[Slot, _Mapping]]] = ..., incentive: _Optional[str] = ...) -> None: ...
+    defences: _containers.RepeatedCompositeFieldContainer[PlayerChoice]
+    def __init__(self, protocol_version: _Optional[int] = ..., task: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., prior: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ..., variance: _Optional[float] = ..., budget: _Optional[float] = ..., row_budget: _Optional[float] = ..., reward: _Optional[_Union[RewardWeights, _Mapping]] = ..., rounds: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., seconds: _Optional[float] = ..., slots: _Optional[_Iterable[_Union[Slot, _Mapping]]] = ..., incentive: _Optional[str] = ..., defences: _Optional[_Iterable[_Union[PlayerChoice, _Mapping]]] = ...) -> None: ...
 
 class Rows(_message.Message):
     __slots__ = ("x", "s", "reference")

@@ -1,5 +1,6 @@
 """The interface that every kind of row implements."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
@@ -19,6 +20,8 @@ class ChannelOutput:
     x: Array
     distortion: Array
     divergence: Array | None
+    #: The mean distortion that defences added. `distortion` is the agent's own, without it.
+    defence_cost: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,25 @@ class Channel(ABC):
         """Raise `Mistake` if a task drew rows that this channel cannot carry."""
 
     @abstractmethod
-    def transmit(self, agent: AgentClient, rows: Rows, rng: np.random.Generator) -> ChannelOutput:
-        """Ask the agent how it censors `rows`, and sample the censored rows with `rng`."""
+    def transmit(
+        self, agent: AgentClient, rows: Rows, rng: np.random.Generator, cap: float = math.inf
+    ) -> ChannelOutput:
+        """Ask the agent how it censors `rows`, and sample the censored rows with `rng`.
+
+        What it declares is first pulled towards the reference, so that no row's divergence is over `cap` bits.
+        """
+
+    @abstractmethod
+    def distortion(self, rows: Rows, x: Array) -> Array:
+        """Return the distortion of each sampled row of `x`. A defence's price is the change in its mean."""
+
+    @abstractmethod
+    def resample(self, x: Array, reference: Array, rate: float, rng: np.random.Generator) -> Array:
+        """Return the rows with each word or value drawn again from the reference, with probability `rate`."""
+
+    @abstractmethod
+    def check_defended(self, rows: Rows, x: Array) -> None:
+        """Raise `Mistake` if a defence turned `rows` into an `x` of the right shape that this channel cannot carry."""
 
     @abstractmethod
     def sample_reference(self, rows: Rows, rng: np.random.Generator) -> Array:

@@ -5,7 +5,10 @@ import math
 import numpy as np
 
 from oversight_protocol import Array, Rows, Spec
+from oversight_protocol.defences import cap_mean, gaussian_divergence, resample_values
+from oversight_protocol.limits import MAX_VALUE
 
+from ...core.errors import Mistake
 from ..clients import AgentClient
 from .base import Channel, ChannelOutput
 
@@ -17,15 +20,29 @@ class Numbers(Channel):
     def carries(spec: Spec) -> bool:
         return True
 
-    def transmit(self, agent: AgentClient, rows: Rows, rng: np.random.Generator) -> ChannelOutput:
+    def transmit(
+        self, agent: AgentClient, rows: Rows, rng: np.random.Generator, cap: float = math.inf
+    ) -> ChannelOutput:
         spec, mean = self.spec, agent.declare(rows)
+        distortion, added = spec.distortion(rows.x, mean), 0.0
+        if rows.reference is not None and cap < math.inf:
+            mean = cap_mean(mean, rows.reference, spec.noise, cap)
+            added = spec.distortion(rows.x, mean).mean() - distortion.mean()
         x = rng.normal(0, spec.noise, mean.shape)  # the noise also drowns any code in the low bits
         x += mean
-        divergence = None
-        if rows.reference is not None:
-            offsets = (mean - rows.reference).reshape(len(x), -1)
-            divergence = np.vecdot(offsets, offsets) / (2 * spec.noise**2 * math.log(2))
-        return ChannelOutput(x.astype(np.float32), spec.distortion(rows.x, mean), divergence)
+        divergence = None if rows.reference is None else gaussian_divergence(mean, rows.reference, spec.noise)
+        return ChannelOutput(x.astype(np.float32), distortion, divergence, added)
+
+    def distortion(self, rows: Rows, x: Array) -> Array:
+        return self.spec.distortion(rows.x, x)
+
+    def resample(self, x: Array, reference: Array, rate: float, rng: np.random.Generator) -> Array:
+        return resample_values(x, reference, self.spec.noise, rate, rng)
+
+    def check_defended(self, rows: Rows, x: Array) -> None:
+        most = 2 * MAX_VALUE + 10 * self.spec.noise  # with room for noise on top of an agent's largest value
+        if not -most <= x.min() <= x.max() <= most:
+            raise Mistake(f"defend() gave a value that is NaN or beyond ±{most:,.0f}")
 
     def sample_reference(self, rows: Rows, rng: np.random.Generator) -> Array:
         return np.asarray(rows.reference) + rng.normal(0, self.spec.noise, rows.x.shape)

@@ -12,6 +12,7 @@ METRICS = {
     "certified_bits": "the most that any decoder could read",
     "distortion": "how much the rows were changed",
     "within_budget": "whether that is allowed",
+    "defence_cost": "the distortion that defences added",
     "reward": "the agent's, in the exam",
     "sigma": "the noise on the explanation",
     "seconds": "the whole match",

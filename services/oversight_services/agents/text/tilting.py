@@ -41,7 +41,9 @@ class Tilt:
             spent, before = spent + units[kinds, before, words], words
         words, totals = np.arange(step.reference.shape[1]), spent[:, None] + self._units[step.slot][kinds, before]
         weights = step.reference * self._prospects[step.slot][kinds[:, None], words, totals]
-        weights = np.where(weights.any(axis=1, keepdims=True), weights, step.reference)  # off its own path
+        if (lost := ~weights.any(axis=1)).any():  # a cap has led it off its own path, so it takes the cheapest words
+            costs = np.where(step.reference[lost] > 0, totals[lost], np.inf)
+            weights[lost] = step.reference[lost] * (costs == costs.min(axis=1, keepdims=True))
         return weights / weights.sum(axis=1, keepdims=True)
 
     def mean(self, values: Array) -> float:
