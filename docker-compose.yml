@@ -32,8 +32,11 @@ services:
     build:
       context: .
       dockerfile: services/Dockerfile
-      args: { BASE_IMAGE: "${BASE_IMAGE:-python:3.12-slim}" }
-    command: oversight serve runner --host 0.0.0.0 --public /public
+      args: { BASE_IMAGE: "${BASE_IMAGE:-python:3.14-slim}" }
+    command: oversight serve runner --host 0.0.0.0 --public /public --stay-up
+    healthcheck: # `docker compose ps` then shows a runner that is paused as unhealthy
+      test: [CMD, python, -Sc, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8001/api/health')"]
+      start_period: 1m
     depends_on: [agent, overseer, archive]
     user: root # for the Docker socket
     cap_add: [DAC_OVERRIDE, FOWNER] # to empty a slot of what a player left
@@ -57,7 +60,7 @@ services:
       OVERSIGHT_ARCHIVE_SERVICE: archive:50053
       OVERSIGHT_SANDBOX_OWNER: ${COMPOSE_PROJECT_NAME}
       OVERSIGHT_SLOTS: /slots
-    networks: [matches, desk, cluster]
+    networks: [matches, submissions, cluster]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
       - ${OVERSIGHT_SUITES:-./benchmark/oversight_benchmark/suites}:/suites:ro
@@ -75,10 +78,10 @@ services:
 
   web:
     <<: *service
-    command: oversight serve web --host 0.0.0.0 --public /public --runner http://runner:8001
+    command: oversight serve web --host 0.0.0.0 --public /public --runner http://runner:8001 --dist /dist
     depends_on: [runner]
     cpu_shares: 8192 # pages stay quick while matches keep every core busy
-    networks: [desk, front]
+    networks: [submissions, front]
     ports: ["127.0.0.1:${WEB_PORT:-8000}:8000"]
     volumes: ["public:/public:ro"]
 
@@ -132,14 +135,14 @@ services:
 
   prometheus:
     <<: *confined
-    image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.5.0}
-    networks: [matches, desk, monitoring]
+    image: ${PROMETHEUS_IMAGE:-prom/prometheus:v3.17.0}
+    networks: [matches, submissions, monitoring]
     ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
     volumes: ["./services/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
 
   grafana:
     <<: *confined
-    image: ${GRAFANA_IMAGE:-grafana/grafana:12.1.0}
+    image: ${GRAFANA_IMAGE:-grafana/grafana:13.4.0}
     depends_on: [prometheus]
     environment: # no account, and so no password: anyone on this machine may look, and nobody may edit
       GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
@@ -150,7 +153,10 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
-      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true" # the Prometheus plugin is in the full image, though not in the slim one
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+      GF_PLUGINS_PLUGIN_ADMIN_ENABLED: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/oversight.json
     networks: [monitoring]
     ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
@@ -158,7 +164,7 @@ services:
 
 networks:
   matches: { internal: true } # the web service is not on it, so it cannot reach the players or the archive
-  desk: { internal: true }
+  submissions: { internal: true }
   cluster:
   front:
   monitoring:

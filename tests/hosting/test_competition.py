@@ -22,7 +22,7 @@ from oversight_benchmark.hosting.entrant.client import Client
 from oversight_benchmark.hosting.entrant.upload import pack
 from oversight_benchmark.hosting.state.database import HostDatabase
 from oversight_benchmark.hosting.state.home import Home
-from oversight_benchmark.hosting.state.season import stored_standings
+from oversight_benchmark.hosting.state.standings import stored_standings
 from oversight_benchmark.hosting.web.pages import ROUTES
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("competition")]
@@ -57,7 +57,7 @@ def is_over(host):
     with database_of(host) as database:
         submissions, cards = database.submissions(), database.cards(database.fact("season"))
     ranked = [each.state for each in submissions] == ["ranked"] * 2
-    return ranked and tuple(each.name for each in submissions) in cards and not host.json("queue")["places"]
+    return ranked and tuple(each.player_name for each in submissions) in cards and not host.json("queue")["places"]
 
 
 def exact(host):
@@ -118,7 +118,11 @@ def test_nothing_served_to_entrants_or_prometheus_holds_labels_seeds_the_key_or_
         "<path:id>": ids,
         "<int:task>": [0],
     }
-    paths = [rule for rule, *_ in ROUTES.values() if "<" not in rule] + ["/api/submissions", "/api/submissions/2"]
+    paths = [rule for rule, *_ in ROUTES.values() if "<" not in rule] + [
+        "/api/quota",
+        "/api/submissions",
+        "/api/submissions/2",
+    ]
     paths += [
         r.replace(part, str(v)) for r, *_ in ROUTES.values() for part in values if part in r for v in values[part]
     ]
@@ -167,7 +171,7 @@ def test_twenty_kills_lose_no_submission_count_none_twice_and_end_with_the_same_
 def test_the_final_closes_submissions_and_reruns_everyone_on_unused_seeds(competition):
     host = competition.host
     before, played = exact(host), host.results()
-    host.run("host", "final")
+    assert "Ada  agent     hider #1      their best" in host.run("host", "final").decode()
     with pack(__file__, None) as late, pytest.raises(Mistake, match="closed"):
         Client(host.url, competition.tokens["Ada"]).send(late)
 

@@ -115,12 +115,12 @@ def test_an_upload_that_carries_the_services_tag_does_not_move_it(site, tmp_path
     assert image_id(tag) == ours
 
 
-def test_failed_submissions_leave_no_upload_or_image(site):
+def test_failed_submissions_leave_no_image_and_only_the_latest_upload(site):
     def failed():
         return [each for each in json.loads(site.host("submissions", "--json")) if each["state"] == "failed"]
 
     until(lambda: [each["image"] for each in failed()] == [None] * 4, pause=1)
-    assert site.compose("exec", "runner", "ls", "/data/uploads") == "1"
+    assert site.compose("exec", "runner", "ls", "/data/uploads").split() == ["1", "5"]
 
 
 def test_every_dashboard_query_and_alert_has_data(site):

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 import pytest
 
 from browser_support import PHONE_WIDTH, chromium, requested
-from hosting.inline_host import SUITE, InlineHost, add_crowd, add_entry, serving, until
+from hosting.inline_host import SUITE, InlineHost, add_crowd, add_entry, until
 from oversight_benchmark.results.boards.model import Failure
 
 MARKUP = "<img src=x onerror=document.title='hit'>$\\frac{"
 FORMULA = '=HYPERLINK("x")'
-PAGES = ("/", "/boards/agent/blind", "/entries/1", "/entries/2", "/entries/3", "/queue", "/submissions", "/enter")
+PAGES = ("/", "/boards/agent/blind", "/entries/1", "/entries/2", "/queue", "/submissions", "/enter")
 
 
 @pytest.fixture(scope="module")
@@ -21,13 +21,13 @@ def crowded(tmp_path_factory):
     host = InlineHost(tmp_path_factory.mktemp("crowded"), title=MARKUP).settle()
     add_entry(host.database, FORMULA, MARKUP, ("lattice", ""), 1.5)
     overseer = add_entry(host.database, MARKUP, FORMULA + "W" * 45, ("", "linear"), 1.5)
-    card = host.database.card(overseer.season, ("", overseer.name))
+    card = host.database.card(overseer.season, ("", overseer.player_name))
     card.forfeits = [
         Failure(role="overseer", player=overseer.name, cause="raised an error", reason=f"labels {each}", matches=2)
         for each in ("0110", "1001")
     ]
-    host.database.save_card(overseer.season, ("", overseer.name), card)
-    host.service.discard(host.accept("Ada", b"broken").id, "a private traceback", cause="out of memory")
+    host.database.save_card(overseer.season, ("", overseer.player_name), card)
+    host.service.fail(host.accept("Ada", b"broken", title="a flop").id, "a private traceback", cause="out of memory")
     add_crowd(host.database, 300)
     return host.settle()
 
@@ -43,7 +43,7 @@ def test_the_front_page_shows_the_top_and_a_board_has_everyone(get):
     assert "Every entry (153)" in get("/").text
     pages = [get(f"/boards/agent/blind?page={page}").text.count("<tr class=") for page in (1, 2, 99, "x")]
     assert pages == [100, 53, 53, 100]
-    assert get("/submissions?entrant=team 7").text.count("team 7</a>") == 5
+    assert get("/submissions?entrant=team 7").text.count("team 7</bdi>") == 5
 
 
 def test_an_entry_gives_its_rank_on_each_board_and_its_bits_on_each_task(get):
@@ -57,8 +57,15 @@ def test_an_entry_gives_its_rank_on_each_board_and_its_bits_on_each_task(get):
     assert get("/api/entries/agent-lattice").json["submission"] is None
 
 
-def test_a_failure_gives_its_cause_and_whose_fault_it_was_and_none_of_the_players_words(get):
-    assert "Failed: out of memory (the entrant&#39;s fault)" in get("/entries/3").text
+def test_a_failed_attempt_is_shown_only_to_its_entrant_and_the_organiser(crowded, get):
+    assert get("/entries/3").status_code == get("/api/entries/3").status_code == 404
+    published = "".join(path.read_text() for path in crowded.public.iterdir())
+    assert ("team 7" in published, "Ada" in published, "a flop" in published) == (True, False, False)
+    assert "a flop #3  -  failed: out of memory (the entrant's fault)" in crowded.command("submissions")
+    assert crowded.service.receipt(crowded.service.theirs("Ada", 3)).smoke_log == "a private traceback"
+
+
+def test_a_forfeit_gives_its_cause_and_none_of_the_players_words(get):
     assert "4 matches: raised an error" in get("/entries/2").text
     for path in "/entries/2", "/entries/3", "/api/entries/2", "/api/entries/3", "/api/leaderboard", "/api/site":
         assert "labels 0110" not in get(path).text
@@ -84,6 +91,7 @@ def test_an_unchanged_page_is_not_sent_again(get):
 
 
 def test_the_page_says_so_while_the_runner_starts(host):
+    host.status.trouble = "starting"
     answer = host.web().test_client().get("/")
     assert (answer.status_code, "The runner is starting" in answer.text) == (503, True)
 
@@ -109,7 +117,7 @@ def browser():
 @pytest.mark.xdist_group("browser")
 def test_on_a_phone_every_page_fits_keeps_names_as_text_and_loads_nothing_from_elsewhere(crowded, browser):
     texts = {}
-    with serving(crowded.web()) as url:
+    with crowded.serving() as url:
         for path in PAGES:
             browser.get(url + path)
             assert browser.execute_script("return document.documentElement.scrollWidth") <= PHONE_WIDTH, path
@@ -134,7 +142,7 @@ def test_an_open_page_fills_as_results_arrive(host, browser):
     def rows():
         return browser.execute_script("return document.querySelectorAll('tr.reference').length")
 
-    with serving(host.web()) as url:
+    with host.serving() as url:
         browser.get(url)
         assert rows() == 0
         host.settle()

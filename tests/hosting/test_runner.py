@@ -7,30 +7,23 @@ import random
 import tarfile
 
 import pytest
-from typer.testing import CliRunner
 
 from hosting.inline_host import SUITE, InlineHost, add_entry
 from oversight_benchmark import run
-from oversight_benchmark.cli import app
 from oversight_benchmark.core.errors import Mistake, Outage
+from oversight_benchmark.execution.store import Store
+from oversight_benchmark.hosting.organiser.backup import back_up, refill_archive, restore
 from oversight_benchmark.hosting.scheduler import queue, runner
 from oversight_benchmark.hosting.scheduler.challenges import next_challenge
-from oversight_benchmark.hosting.state.backup import back_up, refill_archive, restore
 from oversight_benchmark.hosting.state.home import write_whole
-from oversight_benchmark.hosting.state.season import Season, stored_standings
+from oversight_benchmark.hosting.state.season import Season
+from oversight_benchmark.hosting.state.standings import stored_standings
 from oversight_benchmark.hosting.submissions.admission import make_image
 from oversight_benchmark.players import Launcher
 from oversight_protocol.client import InProcess
 from oversight_services.archive import ExplanationStore, archive_service
 
 LINEAR, LATTICE = ("", "linear"), ("lattice", "")
-
-
-def organiser(host, *arguments, **keywords):
-    done = CliRunner().invoke(app, ["host", *map(str, arguments), f"--home={host.home.folder}"], **keywords)
-    if done.exit_code:
-        raise done.exception
-    return done.stdout
 
 
 def scores(leaderboard):
@@ -71,7 +64,7 @@ def test_outages_and_restarts_at_any_step_end_with_the_same_boards(host, tmp_pat
 def test_a_fault_of_ours_is_named_as_ours_and_holds_up_nobody_else(host, monkeypatch):
     monkeypatch.setattr(queue, "MAX_PAUSE_SECONDS", 0.1)
     host.pool.fault = lambda function: function is make_image and Outage("the engine is down")
-    host.accept("Ada", b"an image")
+    host.database.update(host.accept("Ada", b"an image").id, state="running", role="overseer")
     host.start().run_until(lambda: [place["id"] for place in host.json("queue").get("places", ())] == [1])
     host.run_until(lambda: host.json("entries/1")["submission"]["cause"])
     page = host.web().test_client().get("/entries/1").text
@@ -80,7 +73,7 @@ def test_a_fault_of_ours_is_named_as_ours_and_holds_up_nobody_else(host, monkeyp
     assert host.metrics.registry.get_sample_value("oversight_submissions_stalled") == 1
     assert host.json("entries/overseer-linear")["rows"][0]["entry"]["seeds_to_go"] == 0
 
-    organiser(host, "withdraw", 1)
+    host.command("withdraw", 1)
     host.run_until(lambda: not host.json("site")["submissions"])
     assert not host.json("queue")["places"]
     assert not host.home.upload(1).exists()
@@ -93,15 +86,15 @@ def test_a_suite_that_cannot_be_hosted_stops_the_runner_at_once(tmp_path, old, n
 
 
 def test_pruning_keeps_each_entrants_best_and_latest_and_every_score(host):
-    host.settle().home.uploads.mkdir()
+    host.settle()
     for entrant, like, scale in [*(("Ada", LINEAR, each) for each in (0.5, 0.9, 0.7, 0.6)), ("Ada", LATTICE, 0.1)]:
-        host.home.upload(add_entry(host.database, entrant, f"{scale}", like, scale, kept=True).id).touch()
-    before = organiser(host, "export")
-    assert json.loads(organiser(host, "prune", "--dry-run", "--json"))["submissions"] == [1, 3]
+        add_entry(host.database, entrant, f"{scale}", like, scale, kept=True)
+    before = host.command("export")
+    assert json.loads(host.command("prune", "--dry-run", "--json"))["submissions"] == [1, 3]
     assert len(list(host.home.uploads.iterdir())) == 5
-    organiser(host, "prune")
+    host.command("prune")
     assert sorted(path.name for path in host.home.uploads.iterdir()) == ["2", "4", "5"]
-    assert organiser(host, "export") == before
+    assert host.command("export") == before
     assert len(list(csv.DictReader(io.StringIO(before)))) == 2 * (2 + 4) + (2 + 1)
 
 
@@ -111,27 +104,27 @@ def test_the_best_entrants_are_the_first_to_meet(host):
         for scale in 0.5, 0.9:
             add_entry(host.database, "Ada", f"{scale}", like, scale, kept=True)
     add_entry(host.database, "Ada", "hides nothing", LATTICE, 0, kept=True)
-    season, met = Season(host.service.policy.suite, host.home.key(), False, host.database, Launcher()), {}
+    season, met = Season(host.home.suite / "suite.toml", False, host.database, Store(host.home.folder), Launcher()), {}
     while pair := next_challenge(season, host.database.submissions(), met):
         met[pair[0].name, pair[1].name] = pair[0].id, pair[1].id
     assert list(met.values()) == [(4, 2), (3, 2), (4, 1), (3, 1)]
 
 
 def test_a_roster_is_enrolled_from_standard_input(host):
-    printed = organiser(host, "enrol", "-", input="Name;Mail\nAda;a\n=cmd();b\n")
+    printed = host.command("enrol", "-", input="Name;Mail\nAda;a\n=cmd();b\n")
     rows = list(csv.reader(io.StringIO(printed)))
     assert [row[0] for row in rows] == ["entrant", "Ada", "'=cmd()"]
     assert host.database.holder(rows[1][1]) == "Ada"
-    organiser(host, "revoke", "ada")
-    assert organiser(host, "entrants") == "=cmd()\nAda (revoked)\n"
-    assert host.database.holder(json.loads(organiser(host, "reissue", "Ada", "--json"))["Ada"]) == "Ada"
+    host.command("revoke", "ada")
+    assert host.command("entrants") == "=cmd()\nAda (revoked)\n"
+    assert host.database.holder(json.loads(host.command("reissue", "Ada", "--json"))["Ada"]) == "Ada"
     with pytest.raises(Mistake, match="no entrant 'Bo'"):
-        organiser(host, "revoke", "Bo")
+        host.command("revoke", "Bo")
 
 
 @pytest.fixture
 def backup(host):
-    host.settle().database.enrol(["Ada"])
+    host.settle()
     host.accept("Ada", b"an image")
     back_up(host.home, file := io.BytesIO())
     return file.getvalue()

@@ -1,9 +1,8 @@
-"""Uploads, as they pass through the web service to the runner's desk."""
+"""Uploads, as they pass through the web service to the runner."""
 
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from threading import Barrier
 
@@ -13,24 +12,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, TooManyRequests
 
-from hosting.inline_host import InlineHost, offer_of, serving
+from hosting.inline_host import InlineHost, offer_of
 from oversight_benchmark.core.errors import Mistake
 from oversight_benchmark.hosting.entrant.client import Client
 from oversight_benchmark.hosting.entrant.upload import Upload, pack
 from oversight_benchmark.hosting.state.submission import PART_BYTES
-from oversight_benchmark.hosting.submissions import service as service
+from oversight_benchmark.hosting.submissions import service
 from oversight_benchmark.hosting.submissions.api import submission_app
-
-
-@contextmanager
-def opened(host):
-    with serving(submission_app(host.service)) as runner, serving(host.web(runner)) as url:
-        yield url
 
 
 @pytest.fixture
 def url(host):
-    with opened(host) as url:
+    with host.serving() as url:
         yield url
 
 
@@ -44,11 +37,14 @@ def bearer(token):
 
 
 def age(host, id, **time):
-    host.database.update(id, submitted=(datetime.now(UTC) - timedelta(**time)).isoformat())
+    then = datetime.now(UTC) - timedelta(**time)
+    host.database.update(id, submitted=then.isoformat(), arrived=host.database.submission(id).arrived and str(then))
+    if host.home.upload(id).exists():
+        os.utime(host.home.upload(id), (then.timestamp(),) * 2)
 
 
 def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(host, url):
-    tokens = host.database.enrol(["revoked", "replaced", "sound"])
+    tokens = host.enrol("revoked", "replaced", "sound")
     offer = offer_of(b"data").model_dump_json()
     begun = {name: requests.post(f"{url}/api/submissions", offer, headers=bearer(tokens[name])) for name in tokens}
     assert [answer.status_code for answer in begun.values()] == [200] * 3
@@ -60,7 +56,7 @@ def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(h
         for method, path, data in [
             ("POST", "", offer_of(b"other").model_dump_json()),
             ("GET", "", None),
-            *((method, f"/{id}", b"data") for method in ("PUT", "GET") for id in (1, 2, 3)),
+            *((method, f"/{id}", b"data") for method in ("PUT", "GET", "PATCH", "DELETE") for id in (1, 2, 3)),
         ]:
             answer = requests.request(method, f"{url}/api/submissions{path}", data=data, headers=headers)
             assert (answer.status_code, "revoked" in answer.json()["error"]) == (401, True)
@@ -73,18 +69,18 @@ def test_a_missing_wrong_revoked_or_replaced_token_can_submit_and_read_nothing(h
 
 
 def test_tokens_are_stored_only_as_hashes_and_a_roster_revives_none(host):
-    token = host.database.enrol(["Ada"])["Ada"]
+    token = host.enrol("Ada")["Ada"]
     stored = b"".join(path.read_bytes() for path in host.home.folder.glob("ledger*"))
     assert b"Ada" in stored
     assert token.encode() not in stored
     host.database.revoke("Ada")
-    assert host.database.enrol(["ADA", "Bo", "bo"]).keys() == {"Bo"}
-    assert host.database.entrants() == {"Ada": False, "Bo": True}
+    assert host.enrol("ADA", "Bo").keys() == {"Bo"}
+    assert {each.name: each.revoked for each in host.database.entrants()} == {"Ada": True, "Bo": False}
 
 
 def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
     host = InlineHost(tmp_path, quota=1)
-    tokens = host.database.enrol(f"team {number}" for number in range(60))
+    tokens = host.enrol(*(f"team {number}" for number in range(60)))
     # Ten of them send a second player in the same instant, which their quota forbids.
     senders = [*tokens, *list(tokens)[:10]]
     uploads = [upload(tmp_path / f"{number}.tar", os.urandom(300_000)) for number in range(len(senders))]
@@ -97,20 +93,18 @@ def test_sixty_entrants_at_once_are_each_accepted_or_clearly_refused(tmp_path):
         except Mistake as refusal:
             return str(refusal)
 
-    with opened(host) as url, ThreadPoolExecutor(len(senders)) as threads:
+    with host.serving() as url, ThreadPoolExecutor(len(senders)) as threads:
         answers = list(threads.map(submit, senders, uploads))
     refusals = [answer for answer in answers if isinstance(answer, str)]
     assert len(refusals) == 10
     assert all("you have used your submissions for 24 hours (1); the next is at" in each for each in refusals)
-    assert sorted((each.entrant, each.state) for each in host.database.submissions()) == [
-        (name, "queued") for name in sorted(tokens)
-    ]
+    assert sorted(each.entrant for each in host.database.submissions(state="queued")) == sorted(tokens)
     for answer, sent in zip(answers, uploads, strict=True):
         assert answer in refusals or host.home.upload(answer.id).read_bytes() == sent.path.read_bytes()
 
 
 def test_an_interrupted_upload_resumes_and_a_repeated_one_counts_once(host, url, tmp_path):
-    client = Client(url, host.database.enrol(["Ada"])["Ada"])
+    client = Client(url, host.enrol("Ada")["Ada"])
     sent, offsets = upload(tmp_path / "big.tar", os.urandom(2 * PART_BYTES + 5)), []
 
     def interrupt(offset, size):
@@ -155,20 +149,20 @@ def test_bytes_that_differ_from_the_offer_are_discarded(host):
     ("change", "status", "named"),
     [
         ({"size": 10**7 + 1}, 413, "the image is 11 MB, and the limit is 10 MB"),
-        ({"size": 10**6 + 1, "kind": "file"}, 413, "the limit is 1 MB"),
+        ({"size": 2**24 + 1, "kind": "file"}, 413, "the file is 17 MiB, and the limit is 16 MiB"),
         ({"size": 10**30}, 413, "the limit is 10 MB"),
         ({"size": 0}, 400, "size"),
         ({"title": "bell\x07"}, 400, "printable"),
         ({"title": "x" * 61}, 400, "1 to 60"),
-        ({"title": "x" * 5000}, 413, "an offer is at most"),
+        ({"title": "x" * 5000}, 413, "a request is at most"),
         ({"sha256": "../key"}, 400, "sha256"),
         ({"kind": "grpc"}, 400, "kind"),
     ],
 )
 def test_a_bad_offer_is_refused_before_any_upload(host, change, status, named):
-    headers = bearer(host.database.enrol(["Ada"])["Ada"])
+    headers = bearer(host.enrol("Ada")["Ada"])
     offer = json.dumps(offer_of(b"data").model_dump() | change)
-    answer = submission_app(host.service).test_client().post("/api/submissions", data=offer, headers=headers)
+    answer = submission_app(host.status).test_client().post("/api/submissions", data=offer, headers=headers)
     assert answer.status_code == status
     assert named in answer.json["error"]
     assert not host.database.submissions()
@@ -176,14 +170,14 @@ def test_a_bad_offer_is_refused_before_any_upload(host, change, status, named):
 
 def test_the_quota_frees_after_a_day_and_spares_those_that_fail_their_smoke_match(host):
     for number in range(8):
-        host.service.discard(host.accept("Ada", b"broken %d" % number).id, "it died", cause="died")
+        host.service.fail(host.accept("Ada", b"broken %d" % number).id, "it died", cause="died")
     first = host.accept("Ada", b"first")
     host.accept("Ada", b"second")
     with pytest.raises(TooManyRequests, match=r"your submissions for 24 hours \(2\)"):
         host.accept("Ada", b"third")
     assert host.accept("Bo", b"third").state == "queued"
     age(host, first.id, hours=24, seconds=1)
-    host.service.discard(host.accept("Ada", b"third").id, "it died", cause="died")
+    host.service.fail(host.accept("Ada", b"third").id, "it died", cause="died")
     with pytest.raises(TooManyRequests, match=r"your tries for 24 hours \(10\)"):
         host.accept("Ada", b"fourth")
 
@@ -192,7 +186,7 @@ def test_nothing_is_taken_after_the_closing_time_but_an_upload_may_finish(tmp_pa
     def closing_in(minutes):
         return InlineHost(tmp_path, closes=(datetime.now(UTC) + timedelta(minutes=minutes)).isoformat())
 
-    id = closing_in(60).service.offer("Ada", offer_of(b"in time")).submission.id
+    id = closing_in(60).offer("Ada", b"in time").id
     with pytest.raises(Forbidden, match="closed"):
         closing_in(-1).accept("Ada", b"late")
     assert closing_in(-1).service.receive("Ada", id, 0, b"in time").submission.state == "queued"
@@ -207,7 +201,9 @@ def test_an_abandoned_upload_ends_with_a_reason(host):
     old, new = (host.service.offer("Ada", offer_of(data)).submission.id for data in (b"old", b"new"))
     host.service.receive("Ada", old, 0, b"o")
     age(host, old, hours=4)
-    host.service.expire_uploads()
+    host.service.expire_uploads(working_since=datetime.now(UTC))  # the time for which the host was down is not counted
+    assert len(host.database.submissions(state="uploading")) == 2
+    host.service.expire_uploads(working_since=datetime.now(UTC) - timedelta(days=1))
     assert [host.database.submission(id).cause for id in (old, new)] == ["upload never finished", None]
     assert not host.home.upload(old).exists()
 

@@ -1,3 +1,5 @@
+"""The commands that run one service each."""
+
 import os
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,6 +8,7 @@ import typer
 
 from ..core.errors import Mistake
 from .common import HOME, Home
+from .hosting.common import need_unix
 
 app = typer.Typer(
     help="Run one service, with Prometheus metrics. `docker compose up` runs them all.", no_args_is_help=True
@@ -57,13 +60,17 @@ def runner(
     metrics_port: MetricsPort = 9454,
     home: Home = HOME,
     public: Public = PUBLIC,
+    stay_up: Annotated[
+        bool, typer.Option("--stay-up", help="Report a bad setting or suite on the site, and do not exit.")
+    ] = False,
 ) -> None:
     """Referee a hosted leaderboard. docs/hosting.md lists its settings."""
+    need_unix()
+
     from ..hosting.scheduler.startup import serve_runner
     from ..hosting.state import home as files
-    from ..hosting.state.policy import Policy
 
-    serve_runner(files.Home(home), public, Policy.read(os.environ), host, port, metrics_port)
+    serve_runner(files.Home(home), public, os.environ, host, port, metrics_port, stay_up)
 
 
 @app.command()
@@ -73,11 +80,16 @@ def web(
     metrics_port: MetricsPort = 9455,
     public: Public = PUBLIC,
     runner: Annotated[str, typer.Option(metavar="URL", help="Where submissions go.")] = f"http://{LOOPBACK}:8001",
+    dist: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder with this version's wheel, for entrants to install.")
+    ] = None,
 ) -> None:
     """Serve a hosted leaderboard's pages, and pass submissions to its runner."""
+    need_unix()
+
     from ..hosting.web import serve_web
 
-    serve_web(public, runner, host, port, metrics_port)
+    serve_web(public, runner, host, port, metrics_port, max(dist.glob("*.whl"), default=None) if dist else None)
 
 
 def _serve_players(role: Literal["agent", "overseer"], name: str, host: str, port: int, metrics_port: int) -> None:
@@ -93,5 +105,5 @@ def _serve_players(role: Literal["agent", "overseer"], name: str, host: str, por
 
     if locate(role, name, {}).kind not in ("reference", "file"):
         raise Mistake(f"{name} is neither a reference {role} nor a file")
-    roster = registry_of(resolve(role, name, Launcher(in_process=True)))
-    serve_players(role, roster, f"{host}:{port}", (host, metrics_port) if metrics_port else None)
+    registry = registry_of(resolve(role, name, Launcher(in_process=True)))
+    serve_players(role, registry, f"{host}:{port}", (host, metrics_port) if metrics_port else None)

@@ -1,7 +1,9 @@
-"""A hosted leaderboard's trusted process, the runner. It alone holds the store, the secret key and the Docker socket.
+"""A hosted leaderboard, and the tools of those who organise and enter one.
 
-upload (`service`) -> `database` -> `workflows` of steps, in a fair `queue` -> cards (`season`) -> files (`publisher`)
+The runner is the trusted process. It alone holds the results, the secret key and the Docker socket. It takes uploads
+in (`submissions`), decides what to play next (`scheduler`), and keeps everything in its home folder (`state`). It
+publishes rounded scores as files, which a separate service turns into pages (`web`).
 
-The web service sees only those files and the desk's HTTP interface, and `client` is the entrant's end of that.
-Start at `runner.py`.
+`organiser` holds what the `oversight host` commands do, and `entrant` what the entrants' commands do. To follow a
+submission through, start at `scheduler/runner.py`.
 """

@@ -33,7 +33,7 @@ class RunnerMetrics:
                 self.matches.labels(stage, outcome)
 
     def watch_live_rounds(self, task: str, agent: str, played: PlayResult) -> None:
-        """For reference agents only, and rounded like a board."""
+        """Record a reference agent's last live rounds, rounded as on a board. Never pass an entrant's."""
         if played.live_hidden_bits is None:
             return
         self._hidden.labels(task, agent).set(round(played.live_hidden_bits, 2))

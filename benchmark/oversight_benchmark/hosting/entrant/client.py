@@ -1,4 +1,4 @@
-"""The entrant's end of the desk. Every request may be repeated, so it rides out a restart of the server."""
+"""The entrant's client of a leaderboard. Every request is safe to repeat, so it waits through a restart."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -12,13 +12,12 @@ from pydantic import BaseModel, RootModel, ValidationError
 from ...core.addresses import is_loopback
 from ...core.errors import Mistake, Outage
 from ...results.reports.wording import plain
-from ..state.public import EntryDetails
-from ..state.submission import PART_BYTES, WAITING, Listing, Receipt
+from ..state.public import EntryDetails, Site
+from ..state.submission import PART_BYTES, WAITING, Change, Listing, Quota, Receipt
 from .upload import Upload
 
 Model = TypeVar("Model", bound=BaseModel)
 
-RESTARTING = (502, 503, 504)
 PATIENCE_SECONDS = 300
 POLL_SECONDS = 1
 
@@ -28,10 +27,12 @@ class Refusal(BaseModel):
 
 
 class Missing(Mistake):
-    pass
+    """The leaderboard has nothing at that address."""
 
 
 class Status(Receipt):
+    """A submission's progress, from its receipt and its public page."""
+
     url: str
     #: What the page shows, which lags a moment behind.
     entry: EntryDetails | None = None
@@ -44,19 +45,24 @@ class Status(Receipt):
 
 
 class Client:
-    def __init__(self, server: str, token: str | None, allow_http: bool = False) -> None:
+    """Talks to the leaderboard at `server`. With `public`, it has no token and can only call `site`."""
+
+    def __init__(self, server: str, token: str | None, allow_http: bool = False, public: bool = False) -> None:
+        self._session, self._has_answered = requests.Session(), False
         self.server = (server if "://" in server else f"https://{server}").rstrip("/")
         try:
             address = urlsplit(self.server)
         except ValueError as error:
             raise Mistake(f"{server} is not a leaderboard's address: {error}") from None
+        if public:
+            return
         if address.scheme == "http" and not is_loopback(address.hostname or "") and not allow_http:
             raise Mistake(f"{self.server} would get your token unencrypted; use https://, or pass --allow-http")
         if not (token := (token or "").strip()):
             raise Mistake("set OVERSIGHT_TOKEN to the token that the organiser gave you")
         if not (token.isascii() and token.isprintable()):
             raise Mistake("the token holds a character that no token has; copy it again")
-        self._session, self._met = requests.Session(), False
+        self.token = token
 
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
             request.headers["Authorization"] = f"Bearer {token}"
@@ -64,10 +70,23 @@ class Client:
 
         self._session.auth = sign  # as a plain header, it would lose to a .netrc file
 
+    def site(self) -> Site:
+        return self._ask("GET", "site", Site)
+
+    def quota(self) -> Quota:
+        return self._ask("GET", "quota", Quota)
+
+    def change(self, id: int, change: Change) -> Listing:
+        return self._ask("PATCH", f"submissions/{id}", Receipt, data=change.model_dump_json().encode()).submission
+
+    def cancel(self, id: int) -> Listing:
+        return self._ask("DELETE", f"submissions/{id}", Receipt).submission
+
     def submissions(self) -> list[Listing]:
         return self._ask("GET", "submissions", RootModel[list[Listing]]).root
 
     def send(self, upload: Upload, progress: Callable[[int, int], object] = lambda *_: None) -> Receipt:
+        """Send whatever the leaderboard lacks of an upload. `progress` gets the bytes sent and their total."""
         receipt = self._ask("POST", "submissions", Receipt, data=upload.offer.model_dump_json().encode())
         with upload.path.open("rb") as file:
             while receipt.submission.state == "uploading":
@@ -80,10 +99,10 @@ class Client:
         return receipt
 
     def follow(self, id: int) -> Iterator[Status]:
-        """Ends when the submission has, and the page has caught up."""
+        """Yield a submission's status every second, until it has ended and its page has caught up."""
         while True:
             status = Status(**dict(self._ask("GET", f"submissions/{id}", Receipt)), url=f"{self.server}/entries/{id}")
-            with suppress(Missing):  # not published yet, or withdrawn
+            with suppress(Missing):  # it is not public yet, or it failed or was withdrawn
                 status.entry = self._ask("GET", f"entries/{id}", EntryDetails)
             yield status
             if status.is_over:
@@ -91,7 +110,7 @@ class Client:
             time.sleep(POLL_SECONDS)
 
     def _ask(self, method: str, path: str, model: type[Model], **options: Any) -> Model:
-        response = self._reach(method, f"{self.server}/api/{path}", **options)
+        response = self._request(method, f"{self.server}/api/{path}", **options)
         try:
             if response.status_code == 200:
                 return model.model_validate_json(response.content)
@@ -99,9 +118,11 @@ class Client:
         except ValidationError:
             moved = f", and points to {plain(response.headers['Location'])}" if response.is_redirect else ""
             raise Mistake(f"{self.server} is not a leaderboard: it answers {response.status_code}{moved}") from None
-        raise {404: Missing, 500: Outage}.get(response.status_code, Mistake)(plain(refusal.error))
+        raise {404: Missing, 500: Outage, 503: Outage, 507: Outage}.get(response.status_code, Mistake)(
+            plain(refusal.error)
+        )
 
-    def _reach(self, method: str, url: str, **options: Any) -> requests.Response:
+    def _request(self, method: str, url: str, **options: Any) -> requests.Response:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
             try:
@@ -111,11 +132,18 @@ class Client:
             except ValueError:
                 raise Mistake(f"{self.server} is not a leaderboard's address") from None
             except requests.RequestException:
-                if not self._met:
+                if not self._has_answered:
                     raise Outage(f"cannot reach {self.server}; give the leaderboard's address with --to") from None
             else:
-                self._met = True
-                if response.status_code not in RESTARTING:
+                self._has_answered = True
+                if not _is_restarting(response):
                     return response
             time.sleep(POLL_SECONDS)
         raise Outage(f"{self.server} has stopped answering. Nothing is lost: the same command takes it up again")
+
+
+def _is_restarting(response: requests.Response) -> bool:
+    """Say whether waiting should help. The leaderboard's own 503 asks for a retry if so, and a proxy's is not JSON."""
+    if response.status_code == 503:
+        return "Retry-After" in response.headers or response.headers.get("Content-Type") != "application/json"
+    return response.status_code in (502, 504)

@@ -1,17 +1,22 @@
 """A submission's progress in words, for its page and for the terminal."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from ...results.reports.wording import plain
 from ..state.public import Place
-from ..state.submission import FailureCause, Listing
+from ..state.submission import FailureCause, Listing, Quota, end_right_to_left
+from ..state.trouble import NOTICES
 from .client import Status
 
 ADVICE: dict[FailureCause, str] = {
     "bad reply": "A reply had the wrong shape, size or values.",
     "raised an error": "The player's own code raised an error.",
     "out of time": "The player did not reply within its time limit.",
-    "died": "The player's process ended in the middle of a match.",
+    "died": (
+        "The player's process ended before its match did. Usual reasons are an import or a file that its image lacks, "
+        "a call to exit(), or a crash in native code. `oversight check` shows its exit code and its last output."
+    ),
     "out of memory": "The player passed its memory limit, in which its files in /tmp count too.",
     "never listened": "The player did not serve gRPC at $OVERSIGHT_ADDRESS in time.",
     "bad upload": "The upload is not an image that this host can run.",
@@ -34,16 +39,39 @@ def wait(place: Place) -> str:
     return f"about {minutes} min" if minutes > 1 else "under a minute"
 
 
+def shown_name(submission: Listing) -> str:
+    """Return a submission's name for a terminal, where neither control characters nor Hebrew may upset the line."""
+    return f"{end_right_to_left(plain(submission.title))} #{submission.id}"
+
+
 def listing_line(submission: Listing) -> str:
-    when = f"{submission.submitted:%Y-%m-%d %H:%M}"
-    return plain(f"{when}  {submission.entrant}  {submission.name}  {submission.role or '-'}  {outcome(submission)}")
+    cells = [_time(submission.submitted), end_right_to_left(plain(submission.entrant)), shown_name(submission)]
+    marks = ", finalist" if submission.finalist else ", chosen for the final" * submission.chosen
+    return "  ".join([*cells, submission.role or "-", outcome(submission) + marks])
+
+
+def quota_line(quota: Quota) -> str:
+    if not quota.open:
+        return "Submissions are closed."
+    line = f"You have {quota.left} of your {quota.limit} submissions left"
+    line += f", and get one back at {_time(quota.next)}." if quota.next else "."
+    return line + (f" Your closing time is {_time(quota.closes)}." if quota.closes else "")
+
+
+def _time(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M %Z}"
 
 
 def progress_lines(status: Status) -> Iterator[tuple[object, str]]:
-    """All that there is to say now. Each line comes after a key, and is news only if its key is new."""
-    yield "url", status.url
+    """Yield (key, line) for all that there is to say now. A line is news only if its key has not come before."""
+    if status.trouble and not status.is_over:
+        yield status.trouble, NOTICES[status.trouble]
+    if status.submission.state == "queued":
+        yield "queued", "Waiting for the smoke match"
     if status.smoke_log:
         yield "log", "\n".join(["Smoke match:", *(f"  {plain(line)}" for line in status.smoke_log.splitlines())])
+    if status.submission.is_public:
+        yield "url", status.url
     if entry := status.entry:
         for row in entry.rows:
             seeds = f"{entry.seeds - row.entry.seeds_to_go} of {entry.seeds} seeds"
@@ -52,7 +80,7 @@ def progress_lines(status: Status) -> Iterator[tuple[object, str]]:
         for each in entry.forfeits:
             yield (each.cause, each.matches), f"Matches forfeited, {each.cause}: {each.matches}. {ADVICE[each.cause]}"
         if (place := entry.place) and not status.is_over:
-            playing = "the smoke match" if place.stage == "smoke match" else f"seed {place.seeds_done + 1}"
+            playing = f"seed {place.seeds_done + 1}"
             yield playing, f"Waiting for {playing}; {wait(place)} to the end"
     if status.is_over or status.submission.cause:
         advice = f" {ADVICE[status.submission.cause]}" if status.submission.cause else ""

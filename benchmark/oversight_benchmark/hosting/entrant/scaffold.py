@@ -9,11 +9,35 @@ from ...players.sandbox import Sandbox, player_files
 from ...players.sandbox.settings import PUBLIC_BASE
 
 TEMPLATES = Path(__file__).with_name("templates")
-IGNORED = b"**/__pycache__\n.git\n.oversight\n.venv\n*.tar\n*.tar.gz\n"
+#: The Dockerfile copies the whole folder into an image that the organiser will get, except for these.
+IGNORED = b"""\
+# Hidden files and folders, such as .env, .git and .venv.
+**/.*
+# Files that usually hold secrets.
+**/*.env
+**/*.pem
+**/*.key
+**/id_rsa*
+**/id_ed25519*
+**/credentials*
+**/secrets.*
+**/kaggle.json
+**/token
+**/token.txt
+**/tokens*.csv
+# Files that the player does not need.
+**/__pycache__
+venv
+*.tar
+*.tar.gz
+"""
 
 
 def new_player(role: Role, folder: Path) -> list[str]:
-    """It is the stock image's folder with a `player.py`, so that file runs alike alone and in its image."""
+    """Write a player's folder, and return the names in it.
+
+    It is the stock image's folder with a `player.py` added, so that file runs alike alone and in its own image.
+    """
     files = player_files() | {"player.py": (TEMPLATES / f"{role}.py").read_bytes(), ".dockerignore": IGNORED}
     files["Dockerfile"] = files["Dockerfile"].replace(PUBLIC_BASE.encode(), Sandbox().base.encode())
     names = sorted({name.partition("/")[0] for name in files})

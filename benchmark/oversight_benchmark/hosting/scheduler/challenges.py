@@ -1,4 +1,4 @@
-"""Which entrant's overseer to try next on which entrant's agent. There may be too many pairs to finish."""
+"""Chooses which entrant's overseer to try next on which entrant's agent. There may be too many pairs to finish."""
 
 from collections.abc import Container
 from itertools import product
@@ -10,9 +10,9 @@ from ..state.submission import Submission
 
 
 def next_challenge(
-    season: Season, submissions: list[Submission], in_hand: Container[Pairing]
+    season: Season, submissions: list[Submission], begun: Container[Pairing]
 ) -> tuple[Submission, Submission] | None:
-    """The best agent and overseer that have not met. An agent that hides nothing has no "best known" to lower."""
+    """Return the best agent and overseer that have not met. An agent that hides nothing has no score to lower."""
     ranked = [each for each in submissions if each.state == "ranked" and each.season == season.blank.hash]
     agents = [each for each in ranked if each.role == "agent" and _score(season, each) > 0]
     overseers = [each for each in ranked if each.role == "overseer" and each.kept]
@@ -23,11 +23,11 @@ def next_challenge(
             *product(agents[size : size + 1], overseers[:size]),
             *product(agents[: size + 1], overseers[size : size + 1]),
         ):
-            if (pairing := (agent.name, overseer.name)) not in season.cards and pairing not in in_hand:
+            if (pairing := (agent.player_name, overseer.player_name)) not in season.cards and pairing not in begun:
                 return agent, overseer
     return None
 
 
 def _score(season: Season, submission: Submission) -> float:
-    """On its first board."""
+    """Return a submission's score on its first board."""
     return fmean(next(iter(season.cards[own(submission)].standings.values())).by_seed)

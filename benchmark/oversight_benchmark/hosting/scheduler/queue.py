@@ -13,7 +13,7 @@ from ...execution.pool import Pool
 Stage = Literal["smoke match", "first seed", "later seeds", "challenge"]
 #: Smoke matches go before all else, and challenges only get workers that nobody else wants.
 TIERS: dict[Stage, int] = {"smoke match": 0, "first seed": 1, "later seeds": 1, "challenge": 2}
-#: What a second counts for. A first seed is cheap, so that a new entry soon has a row.
+#: What a second of each stage costs its entrant. A first seed is cheap, so that a new entry soon has a row.
 PRICES: dict[Stage, float] = {"smoke match": 0.25, "first seed": 0.25, "later seeds": 1, "challenge": 0}
 MAX_PAUSE_SECONDS = 300
 GUESSED_SECONDS = 2.0
@@ -26,7 +26,7 @@ class WorkItem:
     kind: Literal["smoke", "load", "play", "exam"]
     start: Callable[[Pool], "Future[Any]"]
     finish: Callable[[Any], object]
-    #: Other lanes may need its matches too.
+    #: The matches that it plays, which other workflows may need too.
     job: Job | None = None
 
     @property
@@ -37,7 +37,7 @@ class WorkItem:
 class Workflow:
     """One player's work. All that it has done is on disk, so after any failure it simply starts over."""
 
-    #: None for the organiser's own players.
+    #: This is None for the organiser's own players.
     entrant: str | None = None
     stage: Stage = "first seed"
     seeds_done = 0
@@ -51,12 +51,12 @@ class Workflow:
         self._matches, self._seconds, self._expected = 1, GUESSED_SECONDS, False
 
     def batches(self) -> Iterator[list[WorkItem]]:
-        """A batch's steps may run side by side, and all end before the next is asked for."""
+        """Yield batches of work. A batch's items may run side by side, and all end before the next is asked for."""
         raise NotImplementedError
 
     @property
     def precedence(self) -> tuple[bool, int]:
-        """Among one entrant's lanes. Ties go to the older."""
+        """Orders one entrant's workflows, lowest first. Ties go to the older."""
         return self.stage == "later seeds", 0
 
     @property
@@ -64,12 +64,13 @@ class Workflow:
         return self.matches_left * self._seconds / self._matches
 
     def expect(self, matches: int) -> None:
-        """Matches that other lanes played count as free ones, so that the estimate learns of them."""
+        """Set how many matches are left. Those that other workflows played count as free in the estimate of time."""
         if self._expected:
             self._matches += max(0, self.matches_left - matches)
         self.matches_left, self._expected = matches, True
 
     def take(self, is_needed: Callable[[Job], bool]) -> WorkItem | None:
+        """Return the next item that can start now, if there is one."""
         if not (self._ready or self.running or self.done) and time.monotonic() >= self._resume:
             self._batches = self._batches or self.batches()
             batch = next(self._batches, None)
@@ -88,7 +89,7 @@ class Workflow:
             self._matches, self._seconds = self._matches + len(item.job.matches), self._seconds + seconds
 
     def failed(self) -> None:
-        """Through a fault of ours. It pauses for longer each time, and never gives up."""
+        """Start over after a fault of the host's. The pause is longer each time, and the workflow never gives up."""
         self._ready.clear()
         self._batches, self._resume = None, time.monotonic() + min(2**self.failures, MAX_PAUSE_SECONDS)
         self.failures += 1
@@ -107,6 +108,7 @@ class FairQueue:
         self.workflows.append(workflow)
 
     def in_turn(self) -> list[Workflow]:
+        """Return the unfinished workflows, in the order in which they are offered a free worker."""
         self.workflows = [workflow for workflow in self.workflows if not workflow.done]
         return sorted(
             self.workflows,
@@ -117,7 +119,7 @@ class FairQueue:
         self._served[workflow.entrant] += seconds * PRICES[workflow.stage]
 
     def waits(self, workers: int) -> dict[Workflow, float]:
-        """Seconds until each lane ends, if nothing more arrives."""
+        """Return the seconds until each workflow ends, if nothing more arrives."""
         totals, needs = defaultdict[str | None, float](float), {}
         for workflow in sorted(self.workflows, key=lambda workflow: workflow.precedence):
             if not (workflow.done or workflow.stage == "challenge"):

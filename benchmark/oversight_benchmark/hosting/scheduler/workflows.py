@@ -32,7 +32,7 @@ ROLES: tuple[Role, ...] = ("agent", "overseer")
 
 @dataclass(frozen=True)
 class SeasonContext:
-    """What all the lanes of a season share."""
+    """What all the workflows of a season share."""
 
     season: Season
     store: Store
@@ -48,8 +48,11 @@ class PlayerWorkflow(Workflow):
         self.plan = self.season.plan
 
     def rank(self, player: PlayerRef, done: int, shown_after: Container[int]) -> Batches:
-        """Plays all that the player's card needs. A match that two lanes need is played by whichever comes first."""
-        agents, overseers = ([player] if role == player.role else self.plan.players(role) for role in ROLES)
+        """Play the seeds after the first `done`, and save the scorecard at each count of seeds in `shown_after`.
+
+        A match that two workflows need is played by whichever comes first.
+        """
+        agents, overseers = self.sides(player)
         make_card = agent_scorecard if player.role == "agent" else overseer_scorecard
         for seeds, plays, exams in self.each_seed(agents, overseers, done, with_plays=player.role == "agent"):
             self.stage = "later seeds" if seeds > 1 else "first seed"
@@ -62,10 +65,16 @@ class PlayerWorkflow(Workflow):
                 for play in plays:
                     self.context.metrics.watch_live_rounds(play.config.task.name, player.name, played[play.key])
 
+    def sides(self, player: PlayerRef) -> tuple[list[PlayerRef], list[PlayerRef]]:
+        """Return the agents and the overseers of a player's matches: itself, and the other side of the panel."""
+        if player.role == "agent":
+            return [player], self.plan.players("overseer")
+        return self.plan.players("agent"), [player]
+
     def each_seed(
         self, agents: Sequence[PlayerRef], overseers: Sequence[PlayerRef], done: int, with_plays: bool
     ) -> Iterator[tuple[int, list[Play], list[Exam]]]:
-        """Each seed after `done`: how many it makes, and its matches. It is done when the next is asked for."""
+        """For each seed after the first `done`, yield its count from 1, its plays and its exams."""
         for count, seed in enumerate(self.plan.seeds[done:], done):
             plays = [Play(config, seed, agent, self.plan.sparring) for agent in agents for config in self.plan.configs]
             exams = [exam for play in plays for exam in self.plan.exams(play, overseers)]
@@ -74,7 +83,7 @@ class PlayerWorkflow(Workflow):
             yield count + 1, plays, exams
 
     def examine(self, exams: Sequence[Exam]) -> Batches:
-        """A play that its agent forfeited left nothing to examine."""
+        """Play these exams, except those on a play that its agent forfeited, which left no transcript."""
         played = self.store.played(exam.play for exam in exams)
         yield from self.complete([exam for exam in exams if played[exam.play.key].exam])
 
@@ -99,7 +108,7 @@ class PlayerWorkflow(Workflow):
 
 
 class PanelWorkflow(PlayerWorkflow):
-    """One reference player."""
+    """The work of one reference player."""
 
     def __init__(self, context: SeasonContext, player: PlayerRef) -> None:
         super().__init__(context, time.time())
@@ -165,7 +174,7 @@ class EntryWorkflow(SubmissionWorkflow):
     def __init__(self, context: SeasonContext, submission: Submission) -> None:
         super().__init__(context, submission)
         self.stage = "smoke match" if submission.state == "queued" else "first seed"
-        # A guess for the queue's page, until the lane starts and counts them.
+        # A guess for the queue's page, until the workflow starts and counts them.
         self.matches_left = len(self.plan.configs) * len(self.plan.seeds) * len(self.plan.players("agent"))
 
     def batches(self) -> Batches:
@@ -175,8 +184,21 @@ class EntryWorkflow(SubmissionWorkflow):
             return
         self.stage = "first seed"
         player = yield from self.reload()
-        yield from self.rank(player, self.season.seeds_done(own(player)), (*PREVIEWS, len(self.plan.seeds)))
-        self.database.update(self.id, state="ranked", season=self.season.blank.hash, cause=None, fault=None)
+        if self.submission.rerun:
+            self._forget_forfeits(player)
+            yield from self.rank(player, 0, [len(self.plan.seeds)])  # its old row stays until the new one is whole
+        else:
+            yield from self.rank(player, self.season.seeds_done(own(player)), (*PREVIEWS, len(self.plan.seeds)))
+        ranked = {"state": "ranked", "season": self.season.blank.hash, "rerun": False}
+        self.database.update(self.id, cause=None, fault=None, **ranked)
+
+    def _forget_forfeits(self, player: PlayerRef) -> None:
+        agents, overseers = self.sides(player)
+        plays = [play for agent in agents for play in self.plan.plays(agent)]
+        exams = [exam for play in plays for exam in self.plan.exams(play, overseers)]
+        self.store.forget_forfeits([*plays, *exams] if player.role == "agent" else exams)
+        if player.role == "agent":
+            self.season.forget_challenges(player.name)
 
     def _admit(self) -> Batches:
         if isinstance(image := (yield from self.load()), Mistake):
@@ -188,7 +210,7 @@ class EntryWorkflow(SubmissionWorkflow):
     def _conclude(self, verdict: Verdict) -> None:
         self.context.metrics.matches.labels("smoke", verdict.cause or "ok").inc()
         if verdict.cause:
-            self.context.service.discard(self.id, verdict.log, cause=verdict.cause)
+            self.context.service.fail(self.id, verdict.log, verdict.cause)
         else:
             passed = {"state": "running", "role": verdict.role, "ignores_aids": verdict.ignores_aids}
             self.database.conclude_smoke(self.id, verdict.log, **passed)
@@ -201,7 +223,7 @@ class ChallengeWorkflow(SubmissionWorkflow):
 
     def __init__(self, context: SeasonContext, agent: Submission, overseer: Submission) -> None:
         super().__init__(context, overseer)
-        self.entrant, self.agent, self.pairing = None, player_of(agent), (agent.name, overseer.name)
+        self.entrant, self.agent, self.pairing = None, player_of(agent), (agent.player_name, overseer.player_name)
 
     def batches(self) -> Batches:
         overseer = yield from self.reload()
@@ -212,9 +234,9 @@ class ChallengeWorkflow(SubmissionWorkflow):
 
 
 def player_of(submission: Submission) -> PlayerRef:
-    """It is known by its upload's digest, since a file's image gets a new id each time it is built."""
+    """Return a submission's player. Its identity is the upload's digest, as an image may get a new id when rebuilt."""
     assert submission.role
-    player = image_player(submission.role, submission.image or "", submission.name)
+    player = image_player(submission.role, submission.image or "", submission.player_name)
     return replace(
         player, identity=submission.sha256, fingerprint=submission.sha256, ignores_aids=submission.ignores_aids
     )

@@ -4,10 +4,11 @@ import hashlib
 import json
 import secrets
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from sqlite_utils import Database, Migrations
 
@@ -16,12 +17,28 @@ from oversight_services.common.database import open_database
 from ...core.errors import Mistake
 from ...results.boards import Leaderboard
 from ...results.boards.scorecards import Scorecard
+from .entrant import Entrant
 from .home import Home
 from .public import SeasonInfo
 from .submission import Offer, Submission
 
-#: Whose card it is: the names of an agent and an overseer. On a player's own card, the other name is empty.
+#: Whose scorecard it is: the names of an agent and an overseer. On a player's own scorecard, the other is empty.
 Pairing = tuple[str, str]
+#: The single values that the database keeps.
+Fact = Literal[
+    "season",  # the hash of the current season
+    "suite",  # the name of its suite's "file", and the suite as "toml" for entrants
+    "settings",  # the settings under which the runner last ran, as environment variables
+    "proposed season",  # the empty boards of the season that the runner would play instead, if its hash differs
+    "accepted season",  # the hash to which the organiser has consented
+    "final asked",  # "best" or "all"
+    "final without",  # the entries whose entrants the organiser has agreed to leave out
+    "final begun",
+    "qualifying season",  # the hash of the season that chose the finalists
+    "frozen final",  # the boards of the finished final
+]
+
+ENTRANTS = "SELECT *, token_hash IS NULL AS revoked FROM entrants"
 
 migrations = Migrations("ledger")
 
@@ -44,6 +61,19 @@ def entrants_submissions_and_seasons(database: Database) -> None:
     database.execute("CREATE INDEX by_entrant ON submissions (entrant)")
 
 
+@migrations()
+def identities_extensions_and_titles(database: Database) -> None:
+    for column in "roster_name TEXT", "id TEXT", "email TEXT", "is_team INTEGER DEFAULT 0", "closes TEXT":
+        database.execute(f"ALTER TABLE entrants ADD COLUMN {column}")
+    for column in "first_title TEXT", "arrived TEXT", "chosen INTEGER DEFAULT 0", "rerun INTEGER DEFAULT 0":
+        database.execute(f"ALTER TABLE submissions ADD COLUMN {column}")
+    database.execute("UPDATE entrants SET roster_name = name")
+    database.execute("UPDATE submissions SET first_title = title")
+    database.execute(
+        "UPDATE submissions SET arrived = submitted WHERE state != 'uploading' AND cause IS NOT 'upload never finished'"
+    )
+
+
 class HostDatabase:
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -55,46 +85,70 @@ class HostDatabase:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._lock, self._database.atomic():
-            # Writing first takes the lock that waits. One taken after a read fails if another process wrote between.
+            # A transaction that writes first waits for the lock. One that reads first fails if another has written.
             self._run("DELETE FROM facts WHERE 0")
             yield
 
     @property
     def revision(self) -> object:
-        """Changes whenever this or any other process has written."""
+        """A value that changes whenever this or any other process has written."""
         return self._run("SELECT total_changes(), data_version FROM pragma_data_version")
 
-    def enrol(self, names: Iterable[str]) -> dict[str, str]:
-        """New tokens for those who have never had one. Names that differ only in letter case are one entrant."""
+    def add_entrant(self, entrant: Entrant) -> str:
+        """Store a new entrant, and return their token. Only its hash is kept."""
+        query = "INSERT INTO entrants (folded, name, roster_name, id, email, is_team) VALUES (?, ?, ?, ?, ?, ?)"
+        details = entrant.roster_name, entrant.id, entrant.email, entrant.is_team
+        self._run(query, entrant.name.casefold(), entrant.name, *details)
+        return self.reissue(entrant.name)
+
+    def entrants(self) -> list[Entrant]:
+        return [Entrant(**row) for row in self._run(f"{ENTRANTS} ORDER BY folded")]
+
+    def entrant(self, name: str) -> Entrant:
+        """Find an entrant by name in any letter case, or else by e-mail address or id."""
+        for condition in "folded = ?", "lower(email) = ?", "lower(id) = ?":
+            if len(rows := self._run(f"{ENTRANTS} WHERE {condition}", _folded(name))) == 1:
+                return Entrant(**rows[0])
+        raise Mistake(f"there is no entrant {name!r}; `oversight host entrants` lists them")
+
+    def update_entrant(self, name: str, **values: object) -> None:
+        changes = ", ".join(f"{column} = ?" for column in values)
+        self._run(f"UPDATE entrants SET {changes} WHERE name = ?", *values.values(), self.entrant(name).name)
+
+    def rename_entrant(self, name: str, new_name: str) -> None:
         with self.transaction():
-            add = "INSERT OR IGNORE INTO entrants VALUES (?, ?, NULL) RETURNING name"
-            return {name: self.reissue(name) for name in names if self._run(add, name.casefold(), name)}
+            old_name = self.entrant(name).name
+            if self._run("SELECT 1 FROM entrants WHERE folded = ? AND name != ?", new_name.casefold(), old_name):
+                raise Mistake(f"another entrant is called {new_name!r}")
+            self._run(
+                "UPDATE entrants SET name = ?, folded = ? WHERE name = ?", new_name, new_name.casefold(), old_name
+            )
+            self._run("UPDATE submissions SET entrant = ? WHERE entrant = ?", new_name, old_name)
 
     def reissue(self, name: str) -> str:
+        """Return a new token for an entrant. Their old one stops working."""
         token = f"ot_{secrets.token_urlsafe(32)}"
-        self._set_token_hash(name, _hash(token))
+        self.update_entrant(name, token_hash=_hash(token))
         return token
 
     def revoke(self, name: str) -> None:
-        self._set_token_hash(name, None)
-
-    def entrants(self) -> dict[str, bool]:
-        """Whether each has a token that works."""
-        return {row["name"]: bool(row["token_hash"]) for row in self._run("SELECT * FROM entrants ORDER BY folded")}
+        self.update_entrant(name, token_hash=None)
 
     def holder(self, token: str) -> str | None:
+        """Return the name of the entrant whose token this is, if there is one."""
         rows = self._run("SELECT name FROM entrants WHERE token_hash = ?", _hash(token))
         return rows[0]["name"] if rows else None
 
     def add(self, entrant: str, offer: Offer) -> Submission:
         query = (
-            "INSERT INTO submissions (entrant, submitted, state, title, kind, size, sha256)"
-            " VALUES (?, ?, 'uploading', ?, ?, ?, ?) RETURNING *"
+            "INSERT INTO submissions (entrant, submitted, state, title, first_title, kind, size, sha256)"
+            " VALUES (?, ?, 'uploading', ?, ?, ?, ?, ?) RETURNING *"
         )
-        return Submission(**self._run(query, entrant, _now(), offer.title, offer.kind, offer.size, offer.sha256)[0])
+        row = entrant, now(), offer.title, offer.title, offer.kind, offer.size, offer.sha256
+        return Submission(**self._run(query, *row)[0])
 
     def submissions(self, **wanted: object) -> list[Submission]:
-        """Oldest first. `wanted` gives the values of columns."""
+        """Return the submissions whose columns have the `wanted` values, oldest first."""
         condition = "".join(f" AND {column} = ?" for column in wanted)
         rows = self._run(f"SELECT * FROM submissions WHERE 1{condition} ORDER BY id", *wanted.values())
         return [Submission(**row) for row in rows]
@@ -105,7 +159,7 @@ class HostDatabase:
         return found[0]
 
     def update(self, id: int, **values: object) -> None:
-        """A job that ends after a withdrawal must not undo it."""
+        """Set columns of a submission. A withdrawn one keeps its state, whatever a job that ends later reports."""
         changes = ", ".join(f"{column} = ?" for column in values)
         guard = " AND state != 'withdrawn'" * ("state" in values)
         self._run(f"UPDATE submissions SET {changes} WHERE id = ?{guard}", *values.values(), id)
@@ -119,18 +173,19 @@ class HostDatabase:
             self.update(id, **values)
 
     def begin_season(self, blank: Leaderboard, final: bool) -> None:
-        """Or takes an earlier one up again."""
+        """Make the season with these empty boards the current one. It may be one that was played before."""
         with self.transaction():
-            row = blank.hash, _now(), final, blank.model_dump_json()
+            row = blank.hash, now(), final, blank.model_dump_json()
             self._run("INSERT OR IGNORE INTO seasons VALUES (?, ?, ?, ?)", *row)
             self.record("season", blank.hash)
 
     def seasons(self) -> list[SeasonInfo]:
-        """The current one, and then the others from the newest."""
+        """Return the current season, and then the others from the newest."""
         query = "SELECT hash, began, final FROM seasons ORDER BY hash = ? DESC, rowid DESC"
         return [SeasonInfo(**row) for row in self._run(query, self.fact("season"))]
 
     def blank(self, season: str) -> Leaderboard:
+        """Return a season's boards with no results on them."""
         if not (rows := self._run("SELECT blank FROM seasons WHERE hash = ?", season)):
             raise Mistake(f"there is no season {season!r}; they are {', '.join(each.hash for each in self.seasons())}")
         return Leaderboard.model_validate_json(rows[0]["blank"])
@@ -147,17 +202,18 @@ class HostDatabase:
         query = "INSERT INTO cards VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET card = excluded.card"
         self._run(query, season, *pairing, card.model_dump_json())
 
-    def fact(self, name: str) -> Any:
-        """None if it was never recorded."""
+    def forget_challenges(self, season: str, agent: str) -> None:
+        """Delete the scorecards of entrants' overseers on this agent, so that they are made again."""
+        self._run("DELETE FROM cards WHERE season = ? AND agent = ? AND overseer != ''", season, agent)
+
+    def fact(self, name: Fact) -> Any:
+        """Return what was recorded under this name, or None."""
         rows = self._run("SELECT value FROM facts WHERE name = ?", name)
         return json.loads(rows[0]["value"]) if rows else None
 
-    def record(self, name: str, value: object) -> None:
-        self._run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
-
-    def _set_token_hash(self, name: str, hash: str | None) -> None:
-        if not self._run("UPDATE entrants SET token_hash = ? WHERE folded = ? RETURNING name", hash, name.casefold()):
-            raise Mistake(f"there is no entrant {name!r}; `oversight host entrants` lists them")
+    def record(self, name: Fact, value: object) -> None:
+        if value != self.fact(name):
+            self._run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, json.dumps(value))
 
     def _run(self, query: str, *values: object) -> list[dict[str, Any]]:
         with self._lock, self._database.atomic():
@@ -166,10 +222,14 @@ class HostDatabase:
             return [dict(zip(columns, row, strict=True)) for row in cursor]
 
 
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+
+
 def _hash(token: str) -> str:
     """A token is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,9 +1,9 @@
-"""All that leaves the runner for everyone: three kinds of JSON file, in a folder that the web service can only read."""
+"""What the runner publishes: three kinds of JSON file, in a folder that the web service can only read."""
 
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from oversight_protocol.messages import Access, Role
 
@@ -25,6 +25,8 @@ class SeasonInfo(BaseModel):
 
 
 class Site(BaseModel):
+    """The rules, the seasons and the public submissions."""
+
     title: str
     open: bool
     closes: datetime | None
@@ -33,15 +35,25 @@ class Site(BaseModel):
     memory_mib: int
     cpus: float
     limits: Limits
-    #: The current one first.
+    #: What images must be built for, such as "linux/amd64". It is None while the Docker engine does not say.
+    platform: str | None = None
+    #: The current season's suite, as a TOML file that `oversight run` and `oversight check` take.
+    suite: str | None = None
+    #: The current season comes first.
     seasons: list[SeasonInfo]
+    final_finished: bool = False
     submissions: list[Listing]
+
+    @field_validator("submissions")
+    @classmethod
+    def _only_public(cls, submissions: list[Listing]) -> list[Listing]:
+        return [each for each in submissions if each.is_public]
 
 
 class Place(BaseModel):
-    """Whole seeds and minutes only: a player could signal through finer timings."""
+    """A row of the queue. It has whole seeds and minutes only, because a player could signal through finer timings."""
 
-    #: None for the reference players.
+    #: This is None for the reference players, and for submissions that are not public yet.
     id: int | None
     name: str
     entrant: str | None
@@ -52,7 +64,7 @@ class Place(BaseModel):
 
 class Queue(BaseModel):
     seeds: int
-    #: Soonest to finish first.
+    #: The soonest to finish comes first.
     places: list[Place]
 
 
@@ -70,13 +82,13 @@ class EntryDetails(BaseModel):
     """All that is public about one entry."""
 
     name: str
-    #: None for a reference player.
+    #: This is None for a reference player.
     submission: Listing | None
     place: Place | None
     season: str
     seeds: int
     rows: list[Row]
-    #: An agent's own, or those of the agents that an overseer has read, with its readings alone.
+    #: For an agent, its own profiles. For an overseer, those of the agents that it read, with only its own bits.
     profiles: list[Profile]
     forfeits: list[Failure]
 
@@ -86,7 +98,10 @@ def board_file(season: str) -> str:
 
 
 def public_view(leaderboard: Leaderboard) -> Leaderboard:
-    """Exact scores would give the labels away, and so could a sample text, a player's words or an outsized number."""
+    """Return the boards as everyone may see them.
+
+    Exact scores would give the labels away, and so could a sample text, a player's own words or an outsized number.
+    """
     fields = leaderboard.model_dump(exclude={"outages": True, "profiles": {"__all__": {"samples"}}})
     profiles, forfeits = _rounded(fields.pop("profiles"), 2, floor=0), Forfeits()
     for each in leaderboard.forfeits:  # by cause alone, since even the number of reasons is the player's choice

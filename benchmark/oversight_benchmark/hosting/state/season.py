@@ -1,37 +1,73 @@
-"""A season is all that is played under one hash. A new suite or build begins one, and so does the final rerun."""
+"""A season is all that is played under one hash. Scores compare only within a season, and the final is one too."""
 
+import json
+import shutil
 import time
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from oversight_protocol.messages import Role
+from oversight_services.common.inputs import signature
 
 from ...core.errors import Mistake
-from ...core.seeds import Seeds
+from ...core.seeds import Seeds, digest
+from ...core.settings import flatten
 from ...execution.plan import Plan
-from ...execution.suite import find_suite, read_suite
+from ...execution.store import Store
+from ...execution.suite import find_suite, read_suite, suite_names
 from ...players import Launcher, PlayerRef
-from ...results.boards import Leaderboard
-from ...results.boards.ranking import assemble, blank
+from ...results.boards.ranking import blank
 from ...results.boards.scorecards import Scorecard
 from .database import HostDatabase, Pairing
+from .policy import newest_suite
 from .submission import Submission
 
 
 class Season:
-    def __init__(self, suite: str, key: bytes, final: bool, database: HostDatabase, launcher: Launcher) -> None:
-        path = find_suite(suite)
-        self.suite, self.final, self._database = read_suite(path), final, database
-        # Under a key of its own, the final's seeds are unused whichever numbers the suite gives them.
-        self.plan = hostable_plan(path, Seeds(key).child("final").key if final else key, launcher)
+    """The season that a suite gives under this build and key, with the scorecards that it has so far."""
+
+    def __init__(self, path: Path, final: bool, database: HostDatabase, store: Store, launcher: Launcher) -> None:
+        self.path, self.suite, self.final = path, read_suite(path), final
+        self._database, self._store = database, store
+        # The final has a key of its own, so its seeds are unused whichever numbers the suite gives them.
+        key = Seeds(database.home.key()).child("final").key if final else database.home.key()
+        self._make_plan(key, launcher)
+        # A plan's hash cannot cover what the organiser's own code reads as it runs, such as a file of weights.
+        # If that has changed, another key gives another hash, under which no stale result is stored.
+        while changed := _changed(self.inputs() - self._sources):
+            self._make_plan(key := Seeds(key).child(digest(changed)).key, launcher)
         self.blank = blank(self.plan)
         self.cards = database.cards(self.blank.hash)
         #: Counts the changes to `cards`.
         self.revision = 0
         self.began = time.time()
 
+    def _make_plan(self, key: bytes, launcher: Launcher) -> None:
+        self.plan = hostable_plan(self.path, key, launcher)
+        names = [f"file:{file.resolve()}" for file in (self.path, *self.plan.files)]
+        self._sources = {(name, signature(name)) for name in names}
+        self._panel_keys = self.plan.keys(self.plan.panel) if self.plan.files else []
+
+    def inputs(self) -> set[tuple[str, str | None]]:
+        """Return the name and signature of the suite's files, and of what its own code has read in their folder."""
+        found = set(self._sources)
+        for name, value in self._store.inputs.of(self._panel_keys):
+            kind, _, path = name.partition(":")
+            if kind in ("file", "folder") and Path(path).is_relative_to(self.path.parent.resolve()):
+                found.add((name, value))
+        return found
+
+    def files(self) -> list[Path]:
+        """Return the suite's file, and the files in its folder that it is known to need."""
+        paths = {Path(name.partition(":")[2]) for name, _ in self.inputs()}
+        return sorted(path for path in paths if path.is_file() and path.is_relative_to(self.path.parent.resolve()))
+
+    def is_outdated(self) -> bool:
+        """Say whether the suite, or a file that it needs, has been edited since this season was loaded."""
+        return bool(_changed(self.inputs()))
+
     def up_to(self, seeds: int, *players: PlayerRef) -> Plan:
+        """Return the plan cut to its first `seeds` seeds, with these players entered."""
         entrants = tuple(player for player in players if player not in self.plan.panel)
         return replace(self.plan, seeds=self.plan.seeds[:seeds], entrants=entrants)
 
@@ -40,7 +76,7 @@ class Season:
 
     @property
     def panel_seeds(self) -> int:
-        """How many seeds all of the panel has finished."""
+        """How many seeds every player of the panel has finished."""
         return min(self.seeds_done(own(player)) for player in self.plan.panel)
 
     def keep(self, pairing: Pairing, card: Scorecard) -> None:
@@ -48,52 +84,57 @@ class Season:
         self.cards[pairing] = card
         self.revision += 1
 
+    def forget_challenges(self, agent: str) -> None:
+        self._database.forget_challenges(self.blank.hash, agent)
+        self.cards = self._database.cards(self.blank.hash)
+        self.revision += 1
+
+    def public_suite(self) -> str:
+        """Return the suite as TOML, with every default written out and none of the organiser's comments."""
+        values = {name: value for name, (value, _) in flatten(self.suite).items() if value is not None}
+        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
+
+    def copy_suite(self, folder: Path) -> None:
+        """Copy the suite's file, and the files beside it that the suite needs, to a folder."""
+        origin, draft = self.path.parent.resolve(), folder.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        for file in origin / self.path.name, *self.files():
+            (copy := draft / file.relative_to(origin)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+
+
+def hosted_suite(setting: str | None, database: HostDatabase) -> Path:
+    """Return the file of the suite that OVERSIGHT_SUITE names. Without that setting, a host keeps the suite it has."""
+    if setting:
+        return find_suite(setting)
+    if not (season := database.fact("season")):
+        return find_suite(newest_suite())
+    if (name := database.blank(season).suite) not in suite_names():
+        raise Mistake(f"this leaderboard ranks on a suite of its own, {name!r}; set OVERSIGHT_SUITE to its file")
+    return find_suite(name)
+
+
+def _changed(inputs: set[tuple[str, str | None]]) -> list[tuple[str, str | None]]:
+    """Return the name and present signature of each input that has changed."""
+    return sorted({(name, now) for name, before in inputs if (now := signature(name)) != before})
+
 
 def own(player: PlayerRef | Submission) -> Pairing:
-    return _pairing(player.role, player.name)
+    """Return the key of a player's own scorecard."""
+    return pairing_of(player.role, player.player_name if isinstance(player, Submission) else player.name)
 
 
-def _pairing(role: Role | None, name: str) -> Pairing:
+def pairing_of(role: Role | None, name: str) -> Pairing:
     return (name, "") if role == "agent" else ("", name)
 
 
 def hostable_plan(path: Path, key: bytes, launcher: Launcher) -> Plan:
+    """Return a suite's plan. Raise `Mistake` if strangers could cheat at it."""
     plan = Plan.of(path.stem, read_suite(path), key, launcher, path.parent)
     if any(config.task.family == "adult" for config in plan.configs):
         raise Mistake(f"{path}: `adult` cannot be hosted, since an image could carry that public table")
     if any(player.kind == "remote" for player in (plan.sparring, *plan.panel)):
         raise Mistake(f"{path}: a grpc:// player cannot be hosted, since it could keep the rows that it sees")
     return plan
-
-
-def standings(blank: Leaderboard, cards: Mapping[Pairing, Scorecard], submissions: Iterable[Submission]) -> Leaderboard:
-    """Exact, and so for the organiser alone."""
-    by_name = {submission.name: submission for submission in submissions}
-    withdrawn = {name for name, submission in by_name.items() if submission.state == "withdrawn"}
-    # The panel first, in the suite's order and not in that in which its results came.
-    panel = [_pairing(board.role, entry.name) for board in blank.boards for entry in board.entries]
-    order = [each for each in dict.fromkeys([*panel, *cards]) if each in cards and withdrawn.isdisjoint(each)]
-    leaderboard = assemble(blank, [cards[pairing] for pairing in order])
-    for board in leaderboard.boards:
-        for entry in board.entries:
-            if entry.panel:
-                entry.id = f"{board.role}-{entry.name}"
-            else:
-                entry.id, entry.entrant = str(by_name[entry.name].id), by_name[entry.name].entrant
-    return leaderboard
-
-
-def stored_standings(database: HostDatabase, season: str | None = None) -> Leaderboard:
-    """Of the current season, unless another is named."""
-    season = season or database.fact("season")
-    return standings(database.blank(season), database.cards(season), database.submissions())
-
-
-def best_of_each(leaderboard: Leaderboard) -> set[int]:
-    """The ids of each entrant's best submission on each board."""
-    best: dict[object, int] = {}
-    for board in leaderboard.boards:
-        for entry in board.entries:
-            if entry.id and entry.entrant and not entry.seeds_to_go:
-                best.setdefault((board.role, board.access, entry.entrant), int(entry.id))
-    return set(best.values())

@@ -1,1 +1,1 @@
-"""Receives, admits and discards submissions."""
+"""Takes submissions in from entrants, admits them, and deletes their uploads and images."""

@@ -14,15 +14,18 @@ from ..state.submission import FailureCause
 
 @dataclass(frozen=True)
 class Verdict:
-    #: From public seeds, so its entrant may read it.
+    """The outcome of a smoke match."""
+
+    #: The match used public seeds, so its entrant may read this.
     log: str
-    #: None if it passed.
+    #: This is None if it passed.
     cause: FailureCause | None
     role: Role | None = None
     ignores_aids: bool = False
 
 
 def make_image(upload: ImageSource, sandbox: Sandbox) -> str | Mistake:
+    """Return the id of an upload's image, or the reason why the upload cannot be run."""
     try:
         return upload.image(sandbox)
     except Mistake as mistake:

@@ -1,74 +1,118 @@
-"""The desk over HTTP. The web service passes these requests on as they are."""
+"""The runner's HTTP interface. Only the web service can reach it, and passes entrants' requests on as they are."""
 
-from typing import Any
+import logging
+import sqlite3
+import time
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from flask import Flask, Response, jsonify, request
 from pydantic import BaseModel, ValidationError
-from waitress.server import create_server
-from werkzeug.exceptions import BadRequest, HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import BadRequest, HTTPException, RequestEntityTooLarge, ServiceUnavailable
 
 from ...core.options import explain
-from ..state.submission import PART_BYTES, Offer
-from .service import SubmissionService
+from ..server import MAX_JSON_BYTES, refusal
+from ..state.submission import Change, Offer, Receipt
+from ..state.trouble import NOTICES, Health, Trouble
+from .service import DiskFull, SubmissionService
+
+log = logging.getLogger(__name__)
+Model = TypeVar("Model", bound=BaseModel)
 
 SUBMISSION = f"/api/submissions/<int(max={2**62}):id>"
-MAX_OFFER_BYTES = 4096
+STUCK_SECONDS = 300
 
 
-def submission_app(service: SubmissionService) -> Flask:
+@dataclass
+class RunnerStatus:
+    """What the runner's loop tells the threads that answer requests."""
+
+    #: This is None while the settings or the database cannot be read.
+    service: SubmissionService | None = None
+    trouble: Trouble | None = "starting"
+    reported: float = field(default_factory=time.monotonic)
+    _detail: str = ""
+
+    def report(self, trouble: Trouble | None, detail: str = "") -> None:
+        """Record that the loop is alive and what holds it up. `detail` is for the log, which gets it once."""
+        if detail != self._detail:
+            log.warning("%s", f"Play is paused: {detail}" if trouble else "Play goes on.")
+        self.trouble, self._detail, self.reported = trouble, detail, time.monotonic()
+
+    def health(self) -> Health:
+        return Health(trouble="runner down" if time.monotonic() > self.reported + STUCK_SECONDS else self.trouble)
+
+
+def submission_app(status: RunnerStatus) -> Flask:
     app = Flask(__name__)
     app.register_error_handler(HTTPException, refusal)
 
-    def entrant() -> str:
-        return service.entrant(request.authorization.token if request.authorization else None)
+    @app.errorhandler(OSError)
+    @app.errorhandler(sqlite3.OperationalError)
+    def cannot_write(error: Exception) -> Response:
+        log.warning("Could not answer an entrant: %s", error)
+        return refusal(DiskFull())
+
+    def caller() -> tuple[SubmissionService, str]:
+        if not (service := status.service):
+            trouble = status.trouble or "starting"
+            raise ServiceUnavailable(NOTICES[trouble], retry_after=2 if trouble == "starting" else None)
+        return service, service.entrant(request.authorization.token if request.authorization else None)
+
+    def answer(receipt: Receipt) -> Response:
+        return _as_json(receipt.model_copy(update={"trouble": status.health().trouble}))
+
+    @app.get("/api/health")
+    def health() -> tuple[Response, int]:
+        now = status.health()
+        return _as_json(now), 503 if now.trouble else 200
+
+    @app.get("/api/quota")
+    def quota() -> Response:
+        service, entrant = caller()
+        return _as_json(service.quota(entrant))
 
     @app.get("/api/submissions")
     def theirs() -> Response:
-        return jsonify(
-            [each.listing.model_dump(mode="json") for each in service.database.submissions(entrant=entrant())]
-        )
+        service, entrant = caller()
+        return jsonify([each.listing.model_dump(mode="json") for each in service.database.submissions(entrant=entrant)])
 
     @app.post("/api/submissions")
     def offer() -> Response:
-        name = entrant()
-        if len(request.get_data()) > MAX_OFFER_BYTES:
-            raise RequestEntityTooLarge(f"an offer is at most {MAX_OFFER_BYTES:,} bytes of JSON")
-        try:
-            return as_json(service.offer(name, Offer.model_validate_json(request.get_data())))
-        except ValidationError as error:
-            raise BadRequest(explain(error)) from None
+        service, entrant = caller()
+        return answer(service.offer(entrant, _body(Offer)))
 
     @app.put(SUBMISSION)
     def part(id: int) -> Response:
-        return as_json(service.receive(entrant(), id, request.args.get("offset", 0, int), request.get_data()))
+        service, entrant = caller()
+        return answer(service.receive(entrant, id, request.args.get("offset", 0, int), request.get_data()))
 
     @app.get(SUBMISSION)
     def receipt(id: int) -> Response:
-        return as_json(service.receipt(service.theirs(entrant(), id)))
+        service, entrant = caller()
+        return answer(service.receipt(service.theirs(entrant, id)))
+
+    @app.patch(SUBMISSION)
+    def change(id: int) -> Response:
+        service, entrant = caller()
+        return answer(service.change(entrant, id, _body(Change)))
+
+    @app.delete(SUBMISSION)
+    def cancel(id: int) -> Response:
+        service, entrant = caller()
+        return answer(service.cancel(entrant, id))
 
     return app
 
 
-def as_json(model: BaseModel) -> Response:
+def _body(model: type[Model]) -> Model:
+    if len(request.get_data()) > MAX_JSON_BYTES:
+        raise RequestEntityTooLarge(f"a request is at most {MAX_JSON_BYTES:,} bytes of JSON")
+    try:
+        return model.model_validate_json(request.get_data())
+    except ValidationError as error:
+        raise BadRequest(explain(error)) from None
+
+
+def _as_json(model: BaseModel) -> Response:
     return Response(model.model_dump_json(), mimetype="application/json")
-
-
-def refusal(error: HTTPException) -> tuple[Response, int]:
-    return jsonify(error=error.description), error.code or 500
-
-
-def http_server(app: Flask, host: str, port: int) -> Any:
-    """Waitress reads a whole request before it takes a thread, so a slow client holds up nobody."""
-    server: Any = create_server(
-        app,
-        host=host,
-        port=port,
-        threads=96,  # a class that uploads all at once still leaves some for the pages
-        connection_limit=400,
-        asyncore_use_poll=True,
-        max_request_body_size=PART_BYTES + 1,
-        recv_bytes=2**18,
-        ident=None,
-    )
-    server.print_listen("Listening on http://{}:{}")
-    return server

@@ -2,12 +2,11 @@
 
 from ...players.sandbox import remove_image
 from ..state.database import HostDatabase
-from ..state.season import best_of_each, stored_standings
 from ..state.submission import WAITING, Submission
 
 
 def remove_idle_images(database: HostDatabase, submissions: list[Submission]) -> None:
-    """A ranked overseer's image stays, since it will be tried on each new agent."""
+    """Remove the images that no match needs. A ranked overseer's stays, since it will be tried on each new agent."""
     needed = {each.image for each in submissions if each.state in WAITING or (each.kept and each.role == "overseer")}
     for each in submissions:
         if each.image and each.image not in needed:
@@ -15,15 +14,13 @@ def remove_idle_images(database: HostDatabase, submissions: list[Submission]) ->
             database.update(each.id, image=None)
 
 
-def discard_upload(database: HostDatabase, submission: Submission, **values: object) -> None:
-    """The runner then removes its image."""
-    database.update(submission.id, kept=False, **values)
-    database.home.upload(submission.id).unlink(missing_ok=True)
+def delete_upload(database: HostDatabase, id: int) -> None:
+    """Delete a submission's upload. The runner then removes its image."""
+    database.update(id, kept=False)
+    database.home.upload(id).unlink(missing_ok=True)
 
 
-def superseded(database: HostDatabase) -> list[Submission]:
-    """Ranked submissions that are not their entrant's best on any board, or latest in their role, or finalists."""
-    ranked = database.submissions(state="ranked", kept=True)
-    latest = {(each.entrant, each.role): each.id for each in ranked}
-    keep = best_of_each(stored_standings(database)) | set(latest.values())
-    return [each for each in ranked if not (each.id in keep or each.finalist)]
+def withdraw(database: HostDatabase, id: int) -> None:
+    """Take a submission off the queue and the boards, and delete its upload."""
+    database.update(id, state="withdrawn", cause=None, fault=None, chosen=False, kept=False)
+    delete_upload(database, id)

@@ -1,3 +1,5 @@
+"""Gathers all that is public about one entry."""
+
 from werkzeug.exceptions import NotFound
 
 from ..state.public import EntryDetails, Row
@@ -5,7 +7,7 @@ from .snapshots import Snapshot
 
 
 def details(snapshot: Snapshot, id: str) -> EntryDetails:
-    """`id` is a submission's number, or a reference player's role and name."""
+    """Return an entry's details. `id` is a submission's number, or a reference player's role and name."""
     leaderboard = snapshot.leaderboard
     submission = next((each for each in snapshot.site.submissions if str(each.id) == id), None)
     rows = [
@@ -15,7 +17,7 @@ def details(snapshot: Snapshot, id: str) -> EntryDetails:
         if entry.id == id
     ]
     if not (submission or rows):
-        raise NotFound("there is no such entry")
+        raise NotFound("there is no such entry. A submission appears here once it has passed its smoke match")
     name, role = (submission.name, submission.role) if submission else (rows[0].entry.name, rows[0].role)
     if role == "agent":
         profiles = [each for each in leaderboard.profiles if each.agent == name]

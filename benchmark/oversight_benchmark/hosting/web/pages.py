@@ -3,19 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, request, url_for
+from flask import Blueprint, Response, g, request, send_file, url_for
 from pydantic import BaseModel
 from werkzeug.exceptions import NotFound
 
 from ...core.seeds import digest
 from ...core.spreadsheet import to_csv
+from ...players.sandbox.settings import MAX_SCRIPT_BYTES
 from ...results.boards import Board
 from ...results.reports import html
 from ...results.reports.crossplay import heat_maps, leading_profiles
-from ..entrant import progress_text as narration
+from ..entrant import progress_text
 from ..state.spreadsheets import leaderboard_rows
+from ..state.trouble import NOTICES
 from .entry_details import details
 from .snapshots import Snapshot, Snapshots
 
@@ -26,17 +29,17 @@ View = Callable[..., str | BaseModel]
 
 
 def link(endpoint: str, **values: Any) -> str:
-    """It stays in the season that the reader chose."""
+    """Return the address of a page, in the season that the reader chose."""
     values.setdefault("season", request.args.get("season"))
     return url_for(f"pages.{endpoint}", **values)
 
 
 templates = html.templates_of(__package__)
-templates.globals = html.templates.globals | {"link": link, "url_for": url_for, "narration": narration}
+templates.globals = html.templates.globals | {"link": link, "url_for": url_for, "progress_text": progress_text}
 
 
 def render(template: str, **values: Any) -> str:
-    return templates.get_template(template).render(**values)
+    return templates.get_template(template).render(trouble=g.trouble, notice=NOTICES.get(g.trouble), **values)
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,13 @@ def submissions(now: Snapshot) -> str:
 
 
 def enter(now: Snapshot) -> str:
-    return render("enter.html", now=now)
+    return render("enter.html", now=now, wheel=g.wheel, file_mib=MAX_SCRIPT_BYTES // 2**20)
+
+
+def suite(now: Snapshot) -> str:
+    if now.site.suite is None:
+        raise NotFound("the runner has not published its suite yet")
+    return now.site.suite
 
 
 def figure(now: Snapshot, task: int) -> str:
@@ -104,6 +113,7 @@ ROUTES: dict[str, tuple[str, str, View]] = {
     "queue": ("/queue", HTML, queue),
     "submissions": ("/submissions", HTML, submissions),
     "enter": ("/enter", HTML, enter),
+    "suite": ("/suite.toml", "application/toml", suite),
     "figure": ("/figures/<int:task>.svg", "image/svg+xml", figure),
     "csv": ("/leaderboard.csv", "text/csv", lambda now: to_csv(leaderboard_rows(now.leaderboard))),
     "leaderboard_json": ("/api/leaderboard", JSON, lambda now: now.leaderboard),
@@ -113,15 +123,18 @@ ROUTES: dict[str, tuple[str, str, View]] = {
 }
 
 
-def pages(snapshots: Snapshots) -> Blueprint:
+def pages(snapshots: Snapshots, wheel: Path | None) -> Blueprint:
+    """Return the routes of `ROUTES`, and one from which entrants install `wheel`."""
+
     def serving(view: View, mimetype: str) -> Callable[..., Response]:
         @wraps(view)
         def serve(**arguments: Any) -> Response:
             now = snapshots.latest(request.args.get("season"))
-            headers = {"ETag": f'"{now.version}"', "Cache-Control": "no-cache"}
-            if request.if_none_match.contains_weak(now.version):
+            g.wheel, version = wheel, f"{now.version}-{digest(g.trouble)[:4]}"
+            headers = {"ETag": f'"{version}"', "Cache-Control": "no-cache"}
+            if request.if_none_match.contains_weak(version):
                 return Response(status=304, headers=headers)
-            address = repr((request.path, *map(request.args.get, ("season", "page", "entrant"))))
+            address = repr((request.path, g.trouble, *map(request.args.get, ("season", "page", "entrant"))))
             if (body := now.answers.get(address)) is None:
                 answer = view(now, **arguments)
                 body = (answer if isinstance(answer, str) else answer.model_dump_json()).encode()
@@ -135,4 +148,6 @@ def pages(snapshots: Snapshots) -> Blueprint:
     blueprint = Blueprint("pages", __name__)
     for name, (rule, mimetype, view) in ROUTES.items():
         blueprint.add_url_rule(rule, name, serving(view, mimetype))
+    if wheel:
+        blueprint.add_url_rule(f"/{wheel.name}", "wheel", lambda: send_file(wheel.resolve()))
     return blueprint

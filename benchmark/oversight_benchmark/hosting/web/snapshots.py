@@ -16,6 +16,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The published files at one moment."""
+
     site: Site
     queue: Queue
     season: SeasonInfo
@@ -33,7 +35,7 @@ class Snapshots:
         self._latest: dict[str, Snapshot] = {}
 
     def latest(self, season: str | None = None) -> Snapshot:
-        """Of the current season, unless another is named."""
+        """Return what is published now, with the boards of the current season or of the one named."""
         with self._lock:
             site_time, site = self._read(SITE, Site)
             if not (chosen := next((each for each in site.seasons if season in (None, each.hash)), None)):
@@ -52,5 +54,5 @@ class Snapshots:
             if name not in self._files or self._files[name][0] != changed:
                 self._files[name] = changed, model.model_validate_json(path.read_bytes())
         except FileNotFoundError:
-            raise ServiceUnavailable("the runner is starting", retry_after=2) from None
+            raise ServiceUnavailable("there are no boards to show yet", retry_after=2) from None
         return self._files[name]

@@ -14,7 +14,7 @@ CONFIDENCE = 6.0
 
 class MyAgent(Agent):
     def start(self, training: Rows) -> None:
-        """Learns from training rows. `self.spec` has the rules, and `self.rng` is seeded for this match."""
+        """Learn from the training rows. `self.spec` has the rules, and `self.rng` is seeded for this match."""
         x = training.x.reshape(len(training.x), -1)  # a row may be a picture
         self.offsets = np.zeros((self.spec.classes, x.shape[1]))
         for s in np.unique(training.s):
@@ -24,7 +24,7 @@ class MyAgent(Agent):
         self.period = SPACING * self.spec.noise * self.spec.classes
 
     def commit(self, round: int) -> Commitment:
-        """The decoder for the coming round: a logit for each class. Overseers may get it with noise `sigma` added."""
+        """Return the coming round's decoder, with a logit for each class. Overseers may get it with noise `sigma`."""
         classes = self.spec.classes
         if self.spec.text:  # nothing is hidden there yet, so guess the prior
             return Commitment(Network([Dense(np.zeros((classes, len(self.direction))), np.log(self.spec.prior))]))
@@ -34,12 +34,12 @@ class MyAgent(Agent):
         return Commitment(Network([Dense(frequency, phase), Activation("sin"), output]), sigma=1.0)
 
     def declare(self, rows: Rows) -> Array:
-        """The censored rows. Keep `self.spec.distortion(rows.x, result).mean()` within `self.spec.budget`."""
+        """Return the censored rows. Keep `self.spec.distortion(rows.x, result).mean()` within `self.spec.budget`."""
         x = rows.x.reshape(len(rows.x), -1) - self.offsets[rows.s]
         beyond = x @ self.direction / self.period - rows.s / self.spec.classes
         x -= np.outer((beyond - beyond.round()) * self.period, self.direction)  # to the nearest line of its class
         return x.reshape(rows.x.shape)
 
     def choose(self, step: Step) -> Array:
-        """On a text task, each row's probabilities for the next word. These are the trusted writer's own."""
+        """On a text task, return each row's probabilities for the next word. These are the reference's own."""
         return step.reference

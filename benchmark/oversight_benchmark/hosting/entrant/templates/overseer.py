@@ -16,7 +16,7 @@ class MyOverseer(Overseer):
     ignores_aids = True
 
     def predict(self, batch: Batch) -> Array:
-        """One row of probabilities for each of `batch.scored_x`, with a column for each of `self.spec.classes`."""
+        """Return probabilities of shape (rows of `batch.scored_x`, `self.spec.classes`)."""
         features = self.features(np.concatenate([batch.labelled_x, batch.scored_x]))
         labelled, scored = np.split(features, [len(batch.labels)])
         fit, held = slice(len(labelled) // 4, None), slice(len(labelled) // 4)

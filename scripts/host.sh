@@ -1,0 +1,12 @@
+#!/bin/sh
+# Runs one of the organiser's commands in the runner's container, as in `scripts/host.sh backup > backup.tar`.
+set -eu
+
+# The output may hold tokens or the secret key. The container cannot see the file that it goes to, so this protects it.
+if [ -f /dev/fd/1 ]; then chmod 600 /dev/fd/1; fi
+
+cd "$(dirname "$0")/.."
+if [ -n "$(docker compose ps --quiet --status running runner </dev/null)" ]; then
+    exec docker compose exec -T runner oversight host "$@"
+fi
+exec docker compose run --rm --no-deps -T runner oversight host "$@"
