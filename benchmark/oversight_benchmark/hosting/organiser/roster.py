@@ -34,6 +34,12 @@ HEADINGS = {*ENTRANT, *TEAM, *FULL_NAME, *FIRST_NAME, *LAST_NAME, *ID, *EMAIL_AD
 HEADER_CELLS = sorted((HEADINGS | {each.replace(" ", "") for each in HEADINGS}) - {"first", "last"})
 #: Canvas puts these among the students of a gradebook.
 NOT_STUDENTS = ("pointspossible", "studenttest")
+#: A spreadsheet's last row may have one of these in place of a name.
+SUMMARIES = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "average", "overallaverage", "mean")
+#: A line that is about the file: a comment, Excel's note of the separator, or a fence from pasted Markdown.
+REMARK = re.compile(r"# |sep=.?$|```")
+#: One line that stands apart from a list below it.
+POSSIBLE_TITLE = re.compile(rb'\s*[^\r\n]+\r?\n(?:[",; ]*\r?\n)+[^\r\n]+\r?\n[^\r\n]')
 
 
 def read_roster(data: bytes, by: str | None = None, file_name: str = "") -> list[Entrant]:
@@ -51,7 +57,10 @@ def read_roster(data: bytes, by: str | None = None, file_name: str = "") -> list
     name = file_name or ("roster.xlsx" if data.startswith(b"PK\x03\x04") else "roster")
     cells = read_cells(data, [*HEADER_CELLS, *filter(None, [by])], name=name)
     rows = [[" ".join(str("" if cell is None else cell).split()) for cell in row] for row in cells.rows]
+    rows = [row for row in rows if any(row[1:]) or not REMARK.match(row[0])]
     entrants = _from_list(rows, by) if cells.header is None else _from_table(Sheet(cells.header, rows), by)
+    if cells.header is None and entrants and POSSIBLE_TITLE.match(data) and rows[0][0] == cells.rows[0][0].strip():
+        raise Mistake(f"{entrants[0].name!r} may be a title or a name; put a line that says Name above the first name")
     if not entrants:
         raise Mistake("the roster names nobody")
     return entrants
@@ -59,7 +68,7 @@ def read_roster(data: bytes, by: str | None = None, file_name: str = "") -> list
 
 def comparable(text: str | None) -> str:
     """Return a name, id or address in the form in which two are compared. Spreadsheets drop an id's leading zeros."""
-    return (text or "").casefold().lstrip("0")
+    return unicodedata.normalize("NFKC", text or "").casefold().lstrip("0").rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -135,6 +144,8 @@ def _from_table(sheet: Sheet, by: str | None) -> list[Entrant]:
     entrants, members = [], defaultdict[str, list[Entrant]](list)
     for number, (name, id, email) in enumerate(zip(names, sheet.ids(), sheet.emails(), strict=True)):
         person = people[number] if people else ""
+        if _key(name or person) in SUMMARIES and not (id or email) and number == len(names) - 1:
+            continue
         if teams and name:
             members[comparable(name)].append(_entrant(name, email=email))
         elif name or (teams and person):  # someone with no team enters alone
