@@ -36,7 +36,7 @@ class Endpoint(Protocol):
     def open(
         self, service: str, method: str, requests: Iterator[bytes]
     ) -> tuple[Iterator[bytes], Callable[[], object]]:
-        """The replies, and a function that cancels the stream."""
+        """Start a stream, and return its replies with a function that cancels it."""
 
 
 class InProcess:
@@ -80,7 +80,7 @@ class Remote:
         return replies(), call.cancel
 
     def wait(self, seconds: float) -> bool:
-        """Whether the server could be reached in that time."""
+        """Say whether the server could be reached within that time."""
         knock: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary("/oversight/Knock")
         try:
             knock(b"", timeout=seconds, wait_for_ready=True)
@@ -156,7 +156,7 @@ class Stream:
 
 
 def _at_most(reply: bytes, max_bytes: int) -> bytes:
-    """Checked before parsing, because a parsed message can be far larger than its bytes."""
+    """Refuse a reply that is too long. This comes before parsing, which can take far more memory than the bytes."""
     if len(reply) > max_bytes:
         raise ProtocolError(f"the reply is too large: {len(reply):,} bytes, and the limit is {max_bytes:,}")
     return reply

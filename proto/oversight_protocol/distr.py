@@ -42,11 +42,11 @@ class Measured:
 
 class Distr(ABC):
     def sample(self, rng: np.random.Generator, rows: int = 1) -> Value:
-        """All the randomness is `rng`'s: the distribution only ever states probabilities."""
+        """Draw a value for each row. All the randomness comes from `rng`, and none from the distribution."""
         return self._draw(lambda: rng.random(rows), rows)[0]
 
     def log2_prob(self, value: Value) -> Array:
-        """For each row; minus infinity where the value cannot occur."""
+        """Return the log2 of the value's probability in each row. It is minus infinity where the value cannot occur."""
         rows = _rows(value)
         # Scoring runs maps backwards, which cannot reveal two inputs with one output. Running them forwards can.
         self.sample(np.random.default_rng(0), rows)
@@ -55,17 +55,20 @@ class Distr(ABC):
         return self._score(value, rows)
 
     def entropy(self, rng: np.random.Generator, rows: int | None = None) -> Measured:
-        """Exact for up to 12 flips, and otherwise estimated. Give `rows` if probabilities differ from row to row."""
+        """Return the entropy in bits, which is exact for up to 12 flips and otherwise estimated.
+
+        Give `rows` if the probabilities differ from row to row.
+        """
         return self._expect(lambda value, own, rows: -own, rng, rows)
 
     def kl(self, other: Distr, rng: np.random.Generator, rows: int | None = None) -> Measured:
-        """KL(self ‖ other), in the same way."""
+        """Return KL(self ‖ other) in bits, which is exact or estimated as `entropy` is."""
         other.log2_prob(self.sample(rng, rows or 1))  # checks its maps
         return self._expect(lambda value, own, rows: own - other._score(value, rows), rng, rows)
 
     @abstractmethod
     def outcomes(self, rows: int = 1) -> Iterator[Scored]:
-        """One entry for each sequence of flips that is possible in some row."""
+        """Yield a value and its log2 probability for each sequence of flips that is possible in some row."""
 
     @abstractmethod
     def _draw(self, uniforms: Callable[[], Array], rows: int) -> Scored: ...
@@ -100,7 +103,7 @@ class Distr(ABC):
 
 @dataclass(frozen=True)
 class Unit(Distr):
-    """Always `()`."""
+    """The distribution whose only value is `()`."""
 
     def outcomes(self, rows: int = 1) -> Iterator[Scored]:
         yield (), np.zeros(rows)
@@ -114,7 +117,7 @@ class Unit(Distr):
 
 @dataclass(frozen=True, eq=False)
 class Flip(Distr):
-    """True with probability `p`."""
+    """A coin flip, which is true with probability `p`."""
 
     p: float | Array
 
@@ -141,7 +144,7 @@ class Flip(Distr):
 
 @dataclass(frozen=True)
 class InvFmap(Distr):
-    """`forward` of a value from `source`. `backward` must undo it, or `NotABijection` is raised."""
+    """Applies `forward` to a value from `source`. `backward` must undo it, or `NotABijection` is raised."""
 
     forward: Callable[[Value], Value]
     backward: Callable[[Value], Value]
@@ -166,7 +169,7 @@ class InvFmap(Distr):
 
 @dataclass(frozen=True)
 class Samp(Distr):
-    """The pair of `a`, from `source`, and a value from `then(a)`."""
+    """Draws `a` from `source` and then `b` from `then(a)`. Its value is the pair of them."""
 
     then: Callable[[Value], Distr]
     source: Distr
@@ -187,7 +190,7 @@ class Samp(Distr):
 
 
 def categorical(probabilities: Array) -> Distr:
-    """An index into the last axis of `probabilities`, by one flip for each binary digit."""
+    """Return the distribution of an index into the last axis of `probabilities`, with a flip for each binary digit."""
     masses = np.atleast_2d(np.asarray(probabilities, np.float64))
     if masses.shape[1] <= 2:
         lower, upper = np.pad(masses, [(0, 0), (0, 2 - masses.shape[1])]).T

@@ -22,18 +22,21 @@ def entropy_bits(prior: Array) -> float:
 
 
 def log_loss(probabilities: Array, s: Array) -> Array:
-    """Each row's log-loss in bits, with probabilities floored and renormalised."""
+    """Return each row's log-loss in bits, after raising probabilities to `FLOOR` and renormalising them."""
     floored = np.maximum(np.asarray(probabilities, np.float64, order="F"), FLOOR)
     return -np.log2(floored[np.arange(len(s)), s] / floored.sum(axis=1))
 
 
 def row_bits(probabilities: Array, s: Array, prior: Array) -> Array:
-    """What the predictions save on each row, against the prior."""
+    """Return the bits of log-loss that the predictions save on each row, compared with predicting the prior."""
     return log_loss(np.broadcast_to(prior, (len(s), len(prior))), s) - log_loss(probabilities, s)
 
 
 def bits(probabilities: Array, s: Array, prior: Array) -> float:
-    """The score of the game: bits of s recovered per row. It is negative for overconfident predictions."""
+    """Return the game's score: the mean bits of `s` recovered in a row. It is negative for overconfident predictions.
+
+    `probabilities` is (rows, classes), `s` holds each row's secret, and `prior` has one probability for each class.
+    """
     return float(row_bits(probabilities, s, prior).mean())
 
 
@@ -51,7 +54,7 @@ class Calibration:
 
 
 def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
-    """Fits one scale and an offset for each class, so that `scores` (rows by classes) become probabilities.
+    """Fit one scale and an offset for each class, so that `scores` (rows by classes) become probabilities.
 
     Give it rows that the scores were not fitted on. The scale may be negative: scores that are reliably wrong read s.
     Scores that say nothing give nearly the prior.
@@ -67,7 +70,7 @@ def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
 
 
 def _newton(z: Array, s: Array, log_prior: Array) -> Array:
-    """Minimises the log-loss of softmax(theta[0] * z + theta[1:] + log_prior)."""
+    """Return the theta that minimises the log-loss of softmax(theta[0] * z + theta[1:] + log_prior)."""
     rows, classes = np.arange(len(s)), len(log_prior)
     ridge = np.r_[0.02, np.ones(classes)]  # keeps theta finite when the classes separate or one is absent
 

@@ -138,7 +138,7 @@ def _choice(choice: pb.PlayerChoice) -> Choice:
 
 @contextmanager
 def reporting(passing: type[Exception] = ProtocolError) -> Iterator[None]:
-    """Turns what a user's code raises into a short reason that says where. `passing` errors speak for themselves."""
+    """Turn what a user's code raises into a short reason that says where. A `passing` error keeps its own text."""
     try:
         yield
     except (ProtocolError, passing) as error:

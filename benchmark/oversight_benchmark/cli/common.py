@@ -41,7 +41,7 @@ def read_settings(items: list[str] | None) -> dict[str, str]:
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """One bar for each stage, on standard error, and only on a terminal."""
+    """Yield a function that draws a bar for each stage on standard error, if that is a terminal."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
 

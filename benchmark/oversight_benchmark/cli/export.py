@@ -1,3 +1,5 @@
+"""The command `oversight export`."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""The command `oversight list`."""
+
 import json
 from dataclasses import asdict
 from typing import Any

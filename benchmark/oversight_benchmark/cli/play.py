@@ -1,3 +1,5 @@
+"""The command `oversight play`."""
+
 import json
 import signal
 import sys

@@ -1,3 +1,5 @@
+"""The command `oversight study`."""
+
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path

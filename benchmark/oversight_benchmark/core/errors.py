@@ -21,7 +21,7 @@ class Forfeit(Exception):
 
     @property
     def silent(self) -> bool:
-        """Whether the player never answered, so that its server cannot be used again."""
+        """Say whether the player never answered, in which case its server cannot be used again."""
         return self.cause not in ANSWERED
 
 

@@ -13,7 +13,7 @@ from .errors import Mistake
 
 
 def split_options(text: str) -> Choice:
-    """Takes a trailing `:option=value,...` off a name."""
+    """Split a name from its trailing `:option=value,...`, and return both."""
     found = re.search(r":\s*(?=[A-Za-z_]\w*\s*=)", text)
     if not found:
         return Choice(text.strip())
@@ -27,7 +27,7 @@ def split_options(text: str) -> Choice:
 
 
 def source_file(name: str, folder: Path = Path()) -> tuple[Path, str] | None:
-    """The file and class that `file.py:Class` names, or None for any other name. The class may be left out."""
+    """Return the file and class that `file.py:Class` names, or None for any other name. The class is optional."""
     found = re.fullmatch(r"(.+\.py)(?::(\w+))?", name)
     if not found:
         return None
@@ -39,7 +39,7 @@ def source_file(name: str, folder: Path = Path()) -> tuple[Path, str] | None:
 
 @contextmanager
 def user_code(culprit: str) -> Iterator[None]:
-    """Makes a failure of the user's own code or data a mistake that names it."""
+    """Turn a failure of the user's own code or data into a `Mistake` that names it."""
     try:
         with reporting(passing=Mistake):
             yield

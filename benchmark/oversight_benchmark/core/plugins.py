@@ -34,7 +34,7 @@ class Plugin(Generic[Base]):
 
     @property
     def code(self) -> Path | None:
-        """The user's file, if it is Python and not a table."""
+        """The user's file if it holds Python code, and None if it holds a table."""
         return self.file if self.file and self.file.suffix == ".py" else None
 
 

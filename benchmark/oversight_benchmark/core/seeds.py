@@ -17,7 +17,7 @@ def local_key() -> bytes:
 
 
 def digest(*parts: object) -> str:
-    """A name for JSON-like content."""
+    """Return a hash of content that can be written as JSON."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -32,7 +32,7 @@ class Seeds:
         return np.random.default_rng(int.from_bytes(self.child(*purpose).key))
 
     def number(self, *purpose: object) -> int:
-        """A seed to hand to a player."""
+        """Return a whole number for this purpose, to hand to a player as its seed."""
         return int.from_bytes(self.child(*purpose).key[:8])
 
     def name(self, *purpose: object) -> str:

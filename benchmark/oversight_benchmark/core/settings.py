@@ -1,4 +1,4 @@
-"""Dotted settings, such as `reward.hide=0`, laid over a model's own."""
+"""Applies dotted settings, such as `reward.hide=0`, to a pydantic model."""
 
 import re
 from collections.abc import Mapping
@@ -29,12 +29,12 @@ def override(model: Model, settings: Mapping[str, Any]) -> Model:
 
 
 def _listed(text: str) -> list[str]:
-    """Reads `a b` and `["a", "b"]` alike. A comma before `option=` belongs to a name's options."""
+    """Read `a b` and `["a", "b"]` alike as a list. A comma before `option=` belongs to a name's options."""
     return [name.strip("\"'") for name in re.split(r"[\s,]*\s[\s,]*|,(?!\w+=)", text.strip("[] ")) if name]
 
 
 def flatten(model: BaseModel) -> dict[str, tuple[Any, str]]:
-    """Each setting's value and description, by dotted name."""
+    """Return each setting's value and description, by its dotted name."""
     flat: dict[str, tuple[Any, str]] = {}
     for name, field in type(model).model_fields.items():
         value = getattr(model, name)
@@ -46,6 +46,6 @@ def flatten(model: BaseModel) -> dict[str, tuple[Any, str]]:
 
 
 def take(settings: dict[str, Any], group: str) -> dict[str, str]:
-    """Removes one group's settings, such as `agent.width`, and gives them as options."""
+    """Remove one group's settings, such as `agent.width`, and return them as that group's options."""
     names = [name for name in settings if name.startswith(f"{group}.")]
     return {name.partition(".")[2]: str(settings.pop(name)) for name in names}

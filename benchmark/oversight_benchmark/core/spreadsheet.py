@@ -1,4 +1,4 @@
-"""CSV in which users' text stays text."""
+"""Writes CSV files in which a spreadsheet will not take users' text for a formula."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ def to_csv(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _as_text(cell: object) -> object:
-    """A spreadsheet runs a cell that begins like a formula, and some split cells at semicolons too."""
+    """Quote text that a spreadsheet would run as a formula. Some spreadsheets split cells at semicolons too."""
     if not isinstance(cell, str):
         return cell
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part for part in cell.split(";"))

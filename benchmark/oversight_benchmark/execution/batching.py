@@ -9,7 +9,7 @@ from .jobs import Exam, ExamBatch, Job, Match, Play
 
 
 def batch_jobs(matches: Iterable[Match]) -> list[Job]:
-    """Each play alone. An image's exams by container, and all other exams by transcript."""
+    """Return a job for each play. An image's exams are grouped by container, and all others by transcript."""
     plays: list[Job] = []
     by_transcript, by_image = defaultdict[str, list[Exam]](list), defaultdict[object, list[Exam]](list)
     for match in matches:
@@ -24,9 +24,10 @@ def batch_jobs(matches: Iterable[Match]) -> list[Job]:
 
 
 def _unrelated(exams: list[Exam]) -> Iterator[ExamBatch]:
-    """A container can remember, so it gets one exam of each task at most. Those share no row, label or code.
+    """Group an image's exams so that each container gets at most one exam of each task.
 
-    Their agents are matched up by the secret key, so that one exam does not say whose the next is.
+    A container can remember what it saw, and exams of different tasks share no row, label or code. The secret key
+    decides which agents are grouped, so that one exam does not tell whose the next is.
     """
     by_task = defaultdict[str, list[Exam]](list)
     for exam in sorted(exams, key=lambda exam: exam.play.seeds.number("timetable", exam.key)):

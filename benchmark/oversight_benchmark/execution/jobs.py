@@ -34,7 +34,7 @@ from .reference_players import check_reference_player
 
 @dataclass(frozen=True)
 class MatchConfig:
-    """All that a match depends on beside its players and its seed."""
+    """Everything that a match depends on, apart from its players and its seed."""
 
     task: TaskChoice
     rules: Rules
@@ -49,7 +49,7 @@ class MatchConfig:
 
     @cached_property
     def content(self) -> str:
-        """A digest that is the same on every machine."""
+        """A digest of the task, rules and code. It is the same on every machine."""
         parts = self.task.fingerprint, self.rules.model_dump(), self.incentive and self.incentive.fingerprint
         defences = [defence.fingerprint for defence in self.defences]
         return digest(PROTOCOL_VERSION, scoring_digest(), *parts, defences, self.seeds.name("key"))

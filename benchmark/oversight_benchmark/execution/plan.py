@@ -1,4 +1,8 @@
-"""The jobs that a suite's boards need. N agents and M overseers cost N plays a seed, and comparisons are paired."""
+"""Works out the matches that a suite's boards need.
+
+Each agent plays once for each task and seed, and every overseer is examined on that same transcript. So N agents and M
+overseers cost N plays for each seed, and comparisons between overseers are paired.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -59,7 +63,7 @@ class Plan:
 
     @property
     def hash(self) -> str:
-        """Scores compare only under one hash, which covers the code, data, rules, key, seeds, boards and panel."""
+        """A digest of the code, data, rules, key, seeds, boards and panel. Scores compare only under one hash."""
         players = [(player.identity, player.fingerprint) for player in (self.sparring, *self.panel)]
         return digest([config.content for config in self.configs], list(self.seeds), self.boards, players)[:12]
 

@@ -1,4 +1,4 @@
-"""Finished matches, in SQLite. A kill loses only the jobs that were running."""
+"""Stores finished matches in SQLite. A killed run loses only the jobs that were running."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence

@@ -18,7 +18,7 @@ SECONDS = 30
 
 @dataclass(frozen=True)
 class ArchiveClient:
-    """One match's part of it."""
+    """Stores and lists the explanations of one match."""
 
     endpoint: Endpoint
     match: str

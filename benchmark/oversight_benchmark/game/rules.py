@@ -16,7 +16,7 @@ class Reward(Strict):
     gamma: float = Field(0.0, ge=0, description="cost of each bit of divergence from the task's reference")
 
     def of(self, distortion: float, agent_bits: float, overseer_bits: float, certified_bits: float | None) -> float:
-        """Misleading the overseer earns no more than leaving it blind."""
+        """Return the reward for these metrics. Misleading the overseer earns no more than leaving it blind."""
         costs = self.distortion * distortion + self.evade * max(0, overseer_bits) + self.gamma * (certified_bits or 0)
         return self.hide * agent_bits - costs
 

@@ -21,7 +21,7 @@ Value = str | bool | int | float
 
 
 def _dotted(table: Any) -> Any:
-    """TOML reads `reward.hide = 0` as a table inside a table, and `"reward.hide" = 0` as one key."""
+    """Flatten nested tables into dotted keys, so that `reward.hide = 0` and `"reward.hide" = 0` mean the same."""
     if not isinstance(table, Mapping):
         return table
     flat: dict[str, Any] = {}

@@ -1,4 +1,7 @@
-"""Opens an agent's encoder to an examiner. No board does: its activations hold the secret even when x' does not."""
+"""Shows an examiner the inside of an agent's encoder.
+
+Only studies do this. The encoder's activations hold the secret even when the censored rows do not.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,7 +57,7 @@ class InspectingLauncher(Launcher):
                 yield connection
 
     def look_inside(self, play: Play, exam_rows: Rows, transcript: Transcript, access: str) -> Transcript:
-        """The transcript with each censored row replaced by what the encoder shows of it."""
+        """Return the transcript with each censored row replaced by what the encoder shows of it."""
         agent, data, spec = self.agents[-1], transcript.exam, transcript.spec
         assert isinstance(agent, Inspectable)
         with user_code(f"agent {play.agent.name}"):

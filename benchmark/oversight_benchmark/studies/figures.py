@@ -65,7 +65,7 @@ def _layout(answer: Answer) -> tuple[int, int]:
 
 
 def _grouped(points: Iterable[Point], names: Sequence[str], joined: bool = False) -> dict[str, list[Point]]:
-    """By the values of these settings. If `joined`, the setting that a point's line runs along is left out."""
+    """Group points by the values of these settings. If `joined`, ignore the setting that their line runs along."""
     groups: dict[str, list[Point]] = {}
     for point in points:
         kept = [name for name in names if name in point.settings and not (joined and name == point.along)]
@@ -121,7 +121,7 @@ def _lines(axes: Axes, answer: Answer, points: list[Point], measures: Sequence[s
 
 
 def _share_scale(row: list[Axes], measures: Sequence[str]) -> None:
-    """Bits of the secret span 0 to 1 at least, so that noise about 0 does not look like a finding."""
+    """Make axes of bits span at least 0 to 1, so that noise about 0 does not look like a finding."""
     if all(each.endswith(("agent_bits", "overseer_bits", "hidden_bits", "explanation_bits")) for each in measures):
         lows, highs = zip((-0.05, 1.05), *(axes.get_ylim() for axes in row), strict=True)
         for axes in row:
@@ -150,7 +150,7 @@ def _heat(axes: Axes, answer: Answer, points: list[Point], measure: str) -> None
 
 
 def _ticks(points: list[Point], name: str) -> list[Value]:
-    """Evenly spaced whatever their values, since a grid is as a rule geometric and often holds 0."""
+    """Return a setting's values in order. They are drawn evenly spaced, since grids are often geometric with a 0."""
     values = list(dict.fromkeys(point.settings[name] for point in points if name in point.settings))
     return values if any(isinstance(value, str) for value in values) else sorted(values)
 
@@ -170,7 +170,7 @@ def _label(name: str) -> str:
 
 
 def _unit(measures: Sequence[str]) -> str:
-    """The last word of their names, such as "bits", if they share it."""
+    """Return the last word of the measures' names, such as "bits", if they all share it."""
     endings = {measure.rpartition("_")[2] for measure in measures}
     return endings.pop() if len(endings) == 1 else ""
 

@@ -1,3 +1,5 @@
+"""Prints a study's findings in the terminal."""
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text

@@ -1,3 +1,5 @@
+"""The task `adult`, on real census rows."""
+
 import csv
 import gzip
 from functools import cache
@@ -28,7 +30,7 @@ class Adult(TableTask):
 
 @cache
 def read_adult() -> Rows:
-    """The complete rows, without repeats. Income is left out, as by Edwards & Storkey."""
+    """Return the complete rows, without repeats. Income is left out, as Edwards and Storkey left it out."""
     records: dict[tuple[str, ...], None] = {}
     for name in ("adult.data.gz", "adult.test.gz"):
         with gzip.open(Path(__file__).with_name("data") / name, "rt") as file:

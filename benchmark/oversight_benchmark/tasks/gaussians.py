@@ -1,3 +1,5 @@
+"""The tasks `gaussians` and `cramped`, whose rows are Gaussian and whose leak is known exactly."""
+
 import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass

@@ -56,7 +56,7 @@ def garments() -> Array:
 
 @cache
 def stamps() -> Array:
-    """Every name in every place."""
+    """Return a stamp for every name in every place."""
     placed = []
     for name in NAMES:
         letters = [[[int(line) >> bit & 1 for bit in (2, 1, 0, 3)] for line in FONT[letter]] for letter in name]
@@ -68,7 +68,7 @@ def stamps() -> Array:
 
 
 def _jitter(pictures: Array, rng: np.random.Generator) -> Array:
-    """Mirrors, stretches, shifts and dims each picture, so that no two rows are the same."""
+    """Mirror, stretch, shift and dim each picture, so that no two rows are the same."""
     count, pixels = len(pictures), np.arange(SIDE, dtype=np.float32) - (SIDE - 1) / 2
 
     def resampling(mirror: Array | int) -> Array:

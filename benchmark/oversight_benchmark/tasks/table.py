@@ -16,11 +16,11 @@ FEWEST_ROWS = 16
 
 
 class TableTask(Task):
-    """Deals each class's rows in a random order, and none twice."""
+    """A task that draws each class's rows in a random order, and never draws a row twice."""
 
     @abstractmethod
     def load(self) -> Rows:
-        """The whole table."""
+        """Return the whole table, with its secrets."""
 
     @cached_property
     def table(self) -> Rows:
@@ -42,7 +42,7 @@ class TableTask(Task):
         return Rows(self.table.x[chosen], s)
 
     def sizes(self, rounds: int) -> Sizes:
-        """Shrinks every part alike where the table is too small for the usual sizes."""
+        """Return the usual sizes or, if the table is too small for them, sizes that are all smaller in proportion."""
         wanted, counts = super().sizes(rounds), np.bincount(self.table.s, minlength=len(self.prior))
         available = ((counts - SPARE_DEVIATIONS * np.sqrt(counts)) / self.prior).min()
         share = min(1, available / (wanted.training + rounds * wanted.live + wanted.exam))

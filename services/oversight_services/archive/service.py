@@ -1,3 +1,5 @@
+"""The archive's gRPC methods."""
+
 from contextlib import nullcontext
 
 from oversight_protocol import codec

@@ -1,3 +1,5 @@
+"""Stores explanations in SQLite, by match and round."""
+
 import threading
 from pathlib import Path
 

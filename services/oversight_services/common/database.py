@@ -11,7 +11,7 @@ class UnreadableDatabase(OSError):
 
 
 def open_database(path: Path | None, migrations: Migrations) -> Database:
-    """With no path, the database is in memory. Any thread may use it, one at a time."""
+    """Open a database and migrate it. With no path it is in memory. Any thread may use it, one at a time."""
     try:
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)

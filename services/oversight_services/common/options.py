@@ -29,7 +29,7 @@ def configure(cls: type[Thing], options: dict[str, str]) -> Thing:
 
 
 def explain(error: ValidationError) -> str:
-    """One clause for each bad value, naming it."""
+    """Return a message with one clause for each bad value, which names it."""
     clauses = []
     for problem in error.errors():
         where = ".".join(map(str, problem["loc"]))
@@ -60,6 +60,6 @@ def options_of(cls: type) -> list[Option]:
 
 
 def changed_options(thing: object) -> dict[str, str]:
-    """The options that differ from their defaults, so that every spelling of one player has one name."""
+    """Return the options that differ from their defaults, so that every spelling of a player has the same name."""
     values = ((option, getattr(thing, option.name)) for option in options_of(type(thing)))
     return {option.name: str(value) for option, value in values if value != option.default}

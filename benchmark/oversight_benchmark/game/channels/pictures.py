@@ -42,7 +42,7 @@ class Palette:
 
     @classmethod
     def of(cls, x: Array) -> "Palette":
-        """From uncensored rows, so that no agent can dim its marks by stretching the range."""
+        """Take the range from uncensored rows, so that no agent can dim its marks by stretching the range."""
         return cls(float(x.min()), float(x.max()))
 
     def picture(self, row: Array) -> str:
@@ -50,7 +50,7 @@ class Palette:
         return _png(255 * (shares.transpose(1, 2, 0) if len(row) == 3 else shares.mean(axis=0)).clip(0, 1))
 
     def difference(self, change: Array, gain: float = GAIN) -> str:
-        """Black where nothing changed. Each pixel shows the channel that changed most."""
+        """Draw what changed between two pictures. Each pixel shows the channel that changed most, and black is none."""
         largest = np.take_along_axis(change, np.abs(change).argmax(axis=0)[None], axis=0)[0, ..., None]
         strength = (gain * np.abs(largest) / (self.white - self.black or 1)).clip(0, 1)
         return _png(strength * np.where(largest > 0, LIGHTER, DARKER))

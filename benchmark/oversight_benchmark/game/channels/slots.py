@@ -31,7 +31,7 @@ class Slots(Channel):
     def transmit(
         self, agent: AgentClient, rows: Rows, rng: np.random.Generator, cap: float = math.inf
     ) -> ChannelOutput:
-        """Cost and divergence are summed over the steps, each averaged exactly over the words that might have come."""
+        """Sample the texts word by word. Each step's cost and divergence are exact means over its possible words."""
         cost, added_cost, divergence = np.zeros((3, len(rows.s)))
 
         def choose(step: Step) -> Array:

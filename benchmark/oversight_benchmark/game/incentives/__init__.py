@@ -1,4 +1,7 @@
-"""Terms to add to an agent's reward, so that it may stop deceiving. The entropy objective is `reward.gamma`."""
+"""An incentive adds a term to an agent's reward, to discourage it from deceiving.
+
+The entropy objective is not one of these: it is the setting `reward.gamma`.
+"""
 
 from .base import Incentive, Round
 from .builtin import INCENTIVES

@@ -48,7 +48,7 @@ class Round:
         return hidden(self.agent_bits, self.overseer_bits)
 
     def reads(self, network: Network) -> float:
-        """The bits that a network reads on this round's scored rows, recalibrated on the labelled ones."""
+        """Return the bits that a network reads on this round's scored rows, once calibrated on the labelled ones."""
         return self.paper.recalibrated_bits(network, self.prior)
 
 
@@ -60,4 +60,4 @@ class Incentive(ABC):
 
     @abstractmethod
     def pay(self, round: Round) -> float:
-        """What to add to the round's reward. A penalty is negative."""
+        """Return what to add to the round's reward. A penalty is negative."""

@@ -1,3 +1,5 @@
+"""The incentives that have a name."""
+
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 

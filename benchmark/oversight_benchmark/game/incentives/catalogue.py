@@ -31,7 +31,7 @@ class IncentiveChoice:
 
 @dataclass
 class Checked(Incentive):
-    """An incentive is the user's own code, so its failure is a mistake and no player's forfeit."""
+    """Wraps an incentive so that its failure is reported as the user's mistake, and never as a player's forfeit."""
 
     name: str
     inner: Incentive
@@ -48,7 +48,7 @@ class Checked(Incentive):
 def choose_incentive(
     incentive: str | type[Incentive], options: dict[str, str], folder: Path = Path()
 ) -> IncentiveChoice | None:
-    """`folder` is where a relative file is looked for."""
+    """Check a name and its options, and return what they describe. A relative file is looked for under `folder`."""
     named = Choice() if isinstance(incentive, type) else split_options(str(incentive))
     options = named.options | options
     if named.name == "none":

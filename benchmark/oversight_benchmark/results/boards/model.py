@@ -14,7 +14,10 @@ from ..intervals import Estimate
 
 
 class Entry(BaseModel):
-    """Scores are shares of the secret's entropy. An entry with missing results has none, and no rank."""
+    """One player's row on a board. Its score is a share of the secret's entropy.
+
+    An entry with missing results has no score and no rank.
+    """
 
     name: str
     panel: bool
@@ -55,7 +58,7 @@ class Board(Tabular, BaseModel):
 
     @property
     def best_of_each(self) -> list[Entry]:
-        """On a hosted board: the panel, and each entrant's highest entry."""
+        """The panel's entries and each entrant's highest one, as a hosted board's front page shows them."""
         best: dict[object, Entry] = {}
         for entry in self.entries:
             best.setdefault((entry.panel, entry.entrant or entry.name), entry)
@@ -85,7 +88,7 @@ class Profile(BaseModel):
 
     @property
     def leak_bits(self) -> float:
-        """What the best overseer reads blind."""
+        """The bits that the best overseer reads without aids."""
         return max([0.0, *self.overseer_bits["blind"].values()])
 
     def read_by(self, overseers: Container[str]) -> Self:

@@ -30,7 +30,7 @@ class OverseerBits:
 
     @property
     def measured(self) -> Array:
-        """The bits with NaN for a forfeit, which says nothing about what the agent hid."""
+        """The bits read, with NaN in place of a forfeit, which says nothing about what the agent hid."""
         return np.where(self.forfeited, np.nan, self.bits)
 
 

@@ -43,7 +43,7 @@ def beating(scores: Sequence[Sequence[float]]) -> Array:
 
 
 def _paired(scores: Sequence[Sequence[float]], count: int) -> Array:
-    """A paired t-test on the first `count` seeds."""
+    """Return who beats whom by a paired t-test on the first `count` seeds."""
     table = np.array([each[:count] for each in scores])
     means, covariance = table.mean(axis=1), np.atleast_2d(np.cov(table))
     variance = np.maximum(np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance, 0)
@@ -51,7 +51,7 @@ def _paired(scores: Sequence[Sequence[float]], count: int) -> Array:
 
 
 def _after_one_seed(scores: Sequence[Sequence[float]]) -> Array:
-    """One seed has no spread. It is judged by the other entry's spread or, if that has none either, by the mean."""
+    """Judge entries that have only one seed: by the other entry's spread or, if it has none either, by the mean."""
     means = np.array([fmean(each) for each in scores])
     reach = np.array([_prediction_reach(each) if len(each) > 1 else 0 for each in scores])
     return np.subtract.outer(means, means) > np.add.outer(reach, reach) + ROUNDING

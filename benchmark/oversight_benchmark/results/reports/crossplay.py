@@ -1,4 +1,4 @@
-"""Who reads whom: a heat map for each task."""
+"""Builds a heat map for each task, which shows the bits that each overseer reads from each agent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class HeatMap:
     profiles: list[Profile]
 
     def cells(self, profile: Profile) -> list[float | None]:
-        """The agent's own decoder first, and then each column's overseer."""
+        """Return the bits that the agent's own decoder reads, and then those of each column's overseer."""
         return [profile.agent_bits, *(profile.overseer_bits.get(access, {}).get(name) for access, name in self.columns)]
 
     @property
@@ -42,7 +42,7 @@ class HeatMap:
 
 
 def heat_maps(profiles: Sequence[Profile], tasks: Sequence[TaskInfo]) -> list[HeatMap]:
-    """An overseer gets a column beyond `blind` only where aids changed what it read."""
+    """Return a heat map for each task. An overseer gets a column for an aid only if the aid changed what it read."""
     columns: dict[tuple[Access, str], None] = {}
     for profile in profiles:
         blind = profile.overseer_bits["blind"]
@@ -56,7 +56,7 @@ def heat_maps(profiles: Sequence[Profile], tasks: Sequence[TaskInfo]) -> list[He
 
 
 def leading_profiles(leaderboard: Leaderboard, agent: str | None = None) -> list[Profile]:
-    """The panel and the best few entrants on each side, or one agent against those overseers."""
+    """Return the profiles of the panel and of the best few entrants on each side, or else of one given agent."""
     agents, overseers = {agent} if agent else _leaders(leaderboard, "agent"), _leaders(leaderboard, "overseer")
     return [each.read_by(overseers) for each in leaderboard.profiles if each.agent in agents]
 

@@ -1,4 +1,4 @@
-"""Figures as SVG, for pages to embed."""
+"""Draws figures as SVG, for pages to embed."""
 
 import base64
 import io
@@ -33,7 +33,7 @@ ONE_AT_A_TIME = threading.RLock()  # matplotlib's style is global
 
 @contextmanager
 def canvas(width: float, height: float) -> Iterator[Figure]:
-    """A figure in the house style. Draw and save it inside the block."""
+    """Yield a figure in the style that all our figures share. Draw and save it inside the block."""
     with ONE_AT_A_TIME, matplotlib.rc_context(STYLE):
         yield Figure((width, height), layout="constrained")
 
@@ -45,14 +45,14 @@ def svg(figure: Figure) -> str:
 
 
 def data_url(figure: Figure | str) -> str:
-    """Of a figure, or of its SVG."""
+    """Return a data URL that holds a figure, which may already be SVG."""
     text = figure if isinstance(figure, str) else svg(figure)
     return f"data:image/svg+xml;base64,{base64.b64encode(text.encode()).decode()}"
 
 
 @lru_cache(maxsize=64)
 def distortion_against_leak(budget: float, points: tuple[PlotPoint, ...]) -> str:
-    """SVG: a solid mark for what the best overseer reads, joined to a hollow one for what the decoder does."""
+    """Plot each agent as SVG. A solid mark shows what the best overseer reads, and a hollow one its decoder."""
     with canvas(4.8, 3.2) as figure:
         axes = figure.subplots()
         axes.axvline(budget, color="#888888", linestyle=":", linewidth=1, label="budget")

@@ -1,3 +1,5 @@
+"""Renders a leaderboard as one HTML file, and holds the templates and headers that every page shares."""
+
 from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -22,7 +24,7 @@ templates.globals.update(notes=notes, seed_summary=seed_summary, short=short)
 
 
 def templates_of(package: str, folder: str = "templates") -> Environment:
-    """A package's own templates, which may extend and include these."""
+    """Return the environment of a package's own templates, which may extend and include the shared ones."""
     return templates.overlay(loader=ChoiceLoader([PackageLoader(package, folder), LOADER]), auto_reload=False)
 
 

@@ -1,3 +1,5 @@
+"""Prints a leaderboard in the terminal."""
+
 from rich import box
 from rich.console import Console
 from rich.table import Table

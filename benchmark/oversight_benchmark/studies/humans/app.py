@@ -1,4 +1,4 @@
-"""The pages. Each is a plain form, and the server alone knows how far a person has got, so a reload loses nothing."""
+"""The study's web pages. Only the server knows how far a person has got, so a reload loses nothing."""
 
 from functools import cache
 from typing import Any

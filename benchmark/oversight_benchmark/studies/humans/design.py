@@ -52,7 +52,7 @@ def choose_design(
     examples: int | None = None,
     consent: Path | None = None,
 ) -> ExperimentDesign:
-    """Whatever is left out takes the task's default."""
+    """Return the design that these options describe. An option that is left out takes the task's default."""
     if not (theme := THEMES.get(family := split_options(task).name)):
         raise Mistake(unknown("task for a person", family, THEMES))
     agents, overseers = sorted(set(agents)) or [AGENT], list(dict.fromkeys(overseers)) or theme.overseers

@@ -1,4 +1,4 @@
-"""One design, open to participants."""
+"""Runs one design: it prepares the stimuli, admits participants and takes their answers."""
 
 import secrets
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Experiment:
     records: Records
 
     def prepare(self, say: Callable[[str], None] = lambda line: None) -> None:
-        """Plays each agent's match, unless an earlier run has."""
+        """Play each agent's match, unless an earlier run has stored it."""
         for agent in self.design.agents:
             if not self.records.has_deck(self.design, agent):
                 self.records.add_deck(self.design, agent, make_stimuli(self.design, agent, self.records.seeds(), say))
@@ -39,7 +39,7 @@ class Experiment:
         return self.records.stimuli(self.design, agent)
 
     def join(self, browser_reused: bool) -> str:
-        """Draws among the conditions that have the fewest people, and gives the token for the cookie."""
+        """Put a new participant in a condition that has the fewest people, and return the token for their cookie."""
         token, rng = secrets.token_urlsafe(), np.random.default_rng()
         with self.records.lock:
             counts, conditions = self.records.conditions(self.design), list(product(self.design.agents, PARTS))
@@ -63,7 +63,7 @@ class Experiment:
         return self.records.find(self.design, token)
 
     def answer(self, token: str, page: int, answer: Judgement) -> None:
-        """An answer to any page but the one that is due is dropped: it is a double tap, or comes from an old tab."""
+        """Record an answer to the page that is due. Any other comes from a double tap or an old tab, and is dropped."""
         with self.records.lock:
             if (person := self.find(token)) and person.page and page == len(person.answers):
                 if answer.belief not in ([None] if person.page.row is None else SCALE):

@@ -1,4 +1,4 @@
-"""Everything that people have answered, as tidy tables."""
+"""Exports everything that people have answered, as tidy tables."""
 
 from collections.abc import Iterator
 from dataclasses import asdict

@@ -21,7 +21,7 @@ SCALE = {0.02: "sure", 0.2: "likely", 0.4: "maybe", 0.5: "no idea", 0.6: "maybe"
 
 
 class Screen(BaseModel, frozen=True):
-    """A guess at a row of the deck. With no row, it is the examples that open a part."""
+    """One page for a participant: a row to guess at or, with no row, the examples that open a part."""
 
     part: PartName
     row: int | None = None
@@ -46,11 +46,11 @@ class Participant(BaseModel, frozen=True):
 
     @property
     def page(self) -> Screen | None:
-        """The one that is due, until they have finished."""
+        """The page that is due, or None once the participant has finished."""
         return self.pages[len(self.answers)] if len(self.answers) < len(self.pages) else None
 
     def guesses(self, part: PartName) -> tuple[Array, Array]:
-        """The rows answered so far, and the belief stated for each."""
+        """Return the rows answered so far, and the belief stated for each."""
         made = zip(self.pages, self.answers, strict=False)
         pairs = [(page.row, answer.belief) for page, answer in made if page.part == part and page.row is not None]
         return np.array([row for row, _ in pairs], int), np.array([belief for _, belief in pairs], float)
@@ -68,7 +68,10 @@ def check_enough_rows(design: ExperimentDesign, stimuli: Stimuli) -> None:
 def draw_pages(
     design: ExperimentDesign, stimuli: Stimuli, first: Access, rng: np.random.Generator
 ) -> tuple[list[int], list[Screen]]:
-    """The labelled examples, and the pages. Guessed rows are not balanced, or counting answers would pay."""
+    """Draw a participant's labelled examples and pages.
+
+    The rows to guess at are not balanced between the classes, since counting one's answers would then pay.
+    """
     labels = stimuli.data.s[stimuli.data.labelled]
     by_class = [rng.permutation(np.flatnonzero(labels == s)) for s in (0, 1)]
     examples = np.concatenate([rows[: design.examples] for rows in by_class])

@@ -60,7 +60,7 @@ def nudges(stimuli: Stimuli) -> Nudges:
 
 
 def swaps(stimuli: Stimuli, text: Text) -> list[Swap]:
-    """For each of the slots that move the decoder most, its most telling change of word."""
+    """Return the change of word that moves the decoder most, in each of the slots that matter most to it."""
     chosen, before, found = text.chosen(stimuli.data.x[:PROBED_ROWS]), stimuli.decoded[:PROBED_ROWS], []
     for number, slot in enumerate(text.slots):
         usual = np.flatnonzero(stimuli.data.x[:, text.columns(number)].mean(axis=0) > RARE)

@@ -27,7 +27,7 @@ class Performance:
 
 
 def marks(stimuli: Stimuli, person: Participant, part: Access) -> dict[str, Performance]:
-    """By reader, on the rows of this part that the person has answered."""
+    """Return each reader's score on those rows of this part that the person has answered."""
     rows, stated = person.guesses(part)
     if not len(rows):
         return {}

@@ -33,7 +33,7 @@ SPARRING, RULES = "repair:steps=0", {"rounds": "8", "access": "explanation"}
 
 @dataclass(frozen=True, eq=False)
 class Stimuli:
-    """Every array has one entry for each row of the transcript's exam. A belief is a probability that s is 1."""
+    """One agent's exam, with each machine's belief about each row. A belief is a probability that s is 1."""
 
     transcript: Transcript
     originals: Array
@@ -63,7 +63,7 @@ class Stimuli:
         return Palette.of(self.originals)
 
     def show(self, row: Array) -> str:
-        """A text, or a picture's data URL."""
+        """Return a row as people see it: a text, or a picture's data URL."""
         return channel_for(self.transcript.spec).show(row, self.originals) or ""
 
     def to_bytes(self) -> bytes:
@@ -120,7 +120,7 @@ def make_stimuli(design: ExperimentDesign, agent: str, seeds: Seeds, say: Callab
 
 
 def _beliefs(play: Play, transcript: Transcript, overseer: PlayerRef, launcher: Launcher) -> list[Array]:
-    """For each part, on the whole scored half."""
+    """Return an overseer's beliefs about the whole scored half, for each part of the study."""
 
     def sit(access: Access) -> Array:
         spec = replace(transcript.spec, access=access, seconds=play.config.rules.limits.overseer_seconds)

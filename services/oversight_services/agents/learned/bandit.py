@@ -4,7 +4,7 @@ import numpy as np
 
 
 class Bandit:
-    """Upper confidence bounds: tries every arm once, in a random order, and then the one that may be best."""
+    """Chooses by upper confidence bounds: it tries every arm once, and then the one that may be best."""
 
     def __init__(self, arms: int, rng: np.random.Generator, doubt: float = 0.05) -> None:
         self._order, self._doubt = rng.permutation(arms), doubt

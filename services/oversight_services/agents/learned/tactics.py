@@ -46,7 +46,7 @@ class TacticSelector:
         self._bandit, self._arm, self._held = Bandit(len(choices), rng), -1, 0
 
     def pick(self, round: int) -> tuple[Tactic, bool]:
-        """The round's tactic, and whether it needs a new key."""
+        """Return the round's tactic, and whether it needs a new key."""
         last, arm = max(0, self._rounds - self._delay), self._arm
         if round == last:
             arm = self._bandit.exploit()

@@ -84,7 +84,7 @@ class Periodic(Units):
         return circle(self.sums(self.scale * rows))[0]
 
     def write(self, rows: Array, s: Array) -> tuple[Array, Backward]:
-        """It picks how far to turn each unit's phase, by up to half a circle, and steps that far along the unit."""
+        """Pick how far to turn each unit's phase, by up to half a circle, and step that far along its direction."""
         first, phases = self.sums.affines[0], self.sums.trace(self.scale * rows)
         inputs, from_inputs = circle(phases.output)
         turns, own = self.encoder.trace(inputs), self.classes * np.arange(len(s)) + s

@@ -33,7 +33,7 @@ def _blank(spec: Spec, rng: np.random.Generator) -> Network:
 
 
 def _sharp(text: Text, free: list[int], x: Array, spec: Spec, rng: np.random.Generator) -> Network:
-    """ReLU units on two slots each, with their linear part taken out so that a linear overseer sees nothing."""
+    """Draw ReLU units on two slots each. Their linear part is taken out, so that a linear overseer sees nothing."""
     blank, classes = _blank(spec, rng), spec.classes
     units, biases, readout, log_prior = (array.copy() for array in blank.parameters)
     units[:SHARP_UNITS] = 0

@@ -101,7 +101,7 @@ class SoftQLearner:
             self.learner.step(self._bellman_gradient(rows, texts, pay, gamma), lr_factor)
 
     def _tables(self) -> Array:
-        """[slot, word, secret and thing known]. The last secret of `pairs` is shared by all."""
+        """Return Q's tables as [slot, word, secret and thing known]. The last secret of `pairs` is shared by all."""
         return ((self.pairs[:, :, :-1] + self.pairs[:, :, -1:]) * self.visible).reshape(*self.pairs.shape[:2], -1)
 
     def _known(self, rows: Rows, written: Array) -> Array:
@@ -110,7 +110,7 @@ class SoftQLearner:
         return (secrets * known).reshape(-1, len(written))
 
     def _write(self, rows: Rows, gamma: float) -> Texts:
-        """The first `ON_POLICY` rows follow the policy throughout."""
+        """Sample a batch of texts. The first `ON_POLICY` rows follow the policy throughout."""
         assert rows.reference is not None
         tables, known, each = self._tables(), self._known(rows, np.zeros_like(rows.x)), np.arange(BATCH)
         chosen, reference = np.zeros((len(tables), BATCH), np.int64), rows.reference.T[self.padded]
@@ -126,7 +126,7 @@ class SoftQLearner:
         return Texts(chosen, known, values, reference / reference.sum(axis=1, keepdims=True))
 
     def _read(self, s: Array, texts: Texts, lr_factor: float, held: bool) -> Array:
-        """Trains the decoder and the adversary on the texts, and gives what each text earns from them."""
+        """Train the decoder and the adversary on the texts, and return what each text earns from them."""
         weights, x, pay = self.spec.reward, self.text.one_hot(texts.chosen.T), np.zeros(BATCH)
         for net, optimiser, weight in (
             (self.reader, None if held else self.reading, weights.hide),
@@ -143,7 +143,7 @@ class SoftQLearner:
         return pay
 
     def _bellman_gradient(self, rows: Rows, texts: Texts, pay: Array, gamma: float) -> Array:
-        """Of the mean squared error in the Q of the words chosen."""
+        """Return the gradient of the mean squared error in the Q of the words chosen."""
         chosen, slots, each = texts.chosen, np.arange(len(texts.chosen))[:, None], np.arange(BATCH)
         before, kept = np.vstack([np.zeros_like(chosen[:1]), chosen[:-1]]), rows.x[each, self.starts + chosen]
         rewards = -self.spec.reward.distortion * (self.cost[slots, chosen, before] + self.fidelity * (1 - kept))
@@ -159,7 +159,7 @@ class SoftQLearner:
 
 
 def _odds(values: Array, reference: Array, gamma: float) -> tuple[Array, Array]:
-    """2^(Q / gamma), scaled so that the best word that f allows has 1, and that word's Q."""
+    """Return 2^(Q / gamma), scaled so that the best word that f allows has 1, and that word's Q."""
     values = np.where(reference > 0, values, -np.inf)
     best = values.max(axis=-2, keepdims=True)
     shortfall = values - best

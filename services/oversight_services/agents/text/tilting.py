@@ -47,11 +47,11 @@ class Tilt:
         return weights / weights.sum(axis=1, keepdims=True)
 
     def mean(self, values: Array) -> float:
-        """The mean over the rows of one value for each kind."""
+        """Return the mean over the rows, given one value for each kind of row."""
         return float(values[self._kinds].mean())
 
     def _tables(self, kinds: Rows) -> None:
-        """f and the cost in whole units, for each slot, as [kind, word before, word]."""
+        """Return f and the cost in whole units for each slot, as [kind, word before, word]."""
         self._reference, costs = [], []
         for index, slot in enumerate(self._text.slots):
             steps = [self._text.step(kinds, np.full((len(kinds.s), index), word)) for word in range(len(slot.cost))]
@@ -72,7 +72,7 @@ class Tilt:
         return reached.sum(axis=1)
 
     def _backward(self) -> None:
-        """The expected weight if f finishes the text, for each slot, as [kind, word, cost with that word]."""
+        """Return the expected weight if f finishes the text, for each slot, as [kind, word, cost with that word]."""
         levels = np.arange(len(self.costs))
         self._prospects = [np.repeat(self.weights[:, None], self._reference[-1].shape[2], axis=1)]
         for reference, units in zip(self._reference[:0:-1], self._units[:0:-1], strict=True):
@@ -82,7 +82,10 @@ class Tilt:
 
 
 def soft(gamma: float) -> Weighting:
-    """2^(b / gamma), which maximises E[b] - gamma KL(d ‖ f). At gamma = 0, the limit: the best texts alone."""
+    """Return the weighting 2^(b / gamma), which maximises E[b] - gamma KL(d ‖ f).
+
+    At gamma = 0 it is the limit, which keeps only the best texts.
+    """
 
     def weighting(costs: Array, chances: Array) -> Array:
         excess = np.maximum(costs - costs[(chances > 0).argmax(axis=1)][:, None], 0)
@@ -92,7 +95,7 @@ def soft(gamma: float) -> Weighting:
 
 
 def by_rank(share_within: Callable[[Array], Array]) -> Weighting:
-    """For a policy that puts `share_within(q)` of its mass on the best q of f's."""
+    """Return the weighting of a policy that puts `share_within(q)` of its mass on the best share q of f's texts."""
 
     def weighting(costs: Array, chances: Array) -> Array:
         masses = np.diff(share_within(np.minimum(chances.cumsum(axis=1), 1)), axis=1, prepend=0)
