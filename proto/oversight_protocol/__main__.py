@@ -10,7 +10,9 @@ from .server import serve
 
 if len(sys.argv) != 2:
     sys.exit("usage: python -m oversight_protocol FILE.py[:Class]")
-file, _, name = sys.argv[1].partition(":")
+file, _, name = sys.argv[1].rpartition(":")
+if not (file and name.isidentifier()):  # no class is named, and any colon is a Windows drive's
+    file, name = sys.argv[1], ""
 try:
     serve(load_class(Path(file), name, Player))
 except ProtocolError as error:

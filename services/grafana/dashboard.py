@@ -7,6 +7,7 @@ from grafana_foundation_sdk.models.dashboard import DataSourceRef
 
 PROMETHEUS = DataSourceRef(type_val="prometheus", uid="prometheus")
 OLDEST = "oversight_queue_oldest_timestamp_seconds"
+MEMORY, WORKERS_MEMORY = "process_resident_memory_bytes", "oversight_workers_resident_memory_bytes"
 RECENT = "[$__rate_interval]"
 
 
@@ -55,7 +56,7 @@ ROWS: dict[str, list[stat.Panel | timeseries.Panel]] = {
         ),
         graph("Page latency, 95th percentile", "s", p95("oversight_http_duration_seconds", "route"), "{{route}}"),
         graph("RPC errors", "ops", f"sum by (service) (rate(oversight_rpc_errors_total{RECENT}))", "{{service}}"),
-        graph("Memory", "decbytes", "process_resident_memory_bytes", "{{job}}"),
+        graph("Memory", "decbytes", f"{MEMORY} + {WORKERS_MEMORY} or {MEMORY}", "{{job}}"),
     ],
     "Live rounds of the reference agents": [
         graph("Hidden bits", "none", "avg by (agent) (oversight_live_hidden_bits)", "{{agent}}"),

@@ -20,6 +20,12 @@ class Mine(Overseer):
         n, prior = len(batch.scored_x), self.spec.prior
         return {}
 """
+AGENT = """
+from oversight_services.agents import AGENTS
+
+class Mine(AGENTS["lattice"]):
+    pass
+"""
 
 
 def checked(path, suite=SUITE, **keywords):
@@ -78,6 +84,16 @@ def test_an_agent_over_its_budget_is_warned_that_it_scores_nothing(tmp_path):
         "over the budget of 0.6"
         in misses(checked(tmp_path / "player.py", conformance=False))["it plays cramped"].detail
     )
+
+
+def test_an_agent_is_tried_under_the_suites_built_in_defences(tmp_path):
+    (tmp_path / "mine.py").write_text(AGENT)
+
+    def hidden(defence):
+        suite = SUITE.model_copy(update={"tasks": ("gaussians",), "defence": defence})
+        return float(checked(tmp_path / "mine.py", suite, conformance=False).findings[-1].detail.split()[1])
+
+    assert hidden("the_organisers.py + noise:sigma=1") < 0.05 < 0.5 < hidden("none")
 
 
 @pytest.mark.parametrize(

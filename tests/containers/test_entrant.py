@@ -23,6 +23,7 @@ class Telltale(Overseer):
         print(self.spec.task, self.spec.access, len(batch.aids), self.seed, batch.labelled_x[0])
         return np.tile(self.spec.prior, (len(batch.scored_x), 1))
 """
+REMEMBERS = TELLTALE.replace("print(", 'seen.append(batch); print("seen", len(seen))  # ') + "seen = []"
 PRIVATE_TASK = """
 from oversight_benchmark import Task
 from oversight_protocol import Rows
@@ -102,10 +103,35 @@ def test_a_smoke_log_owes_nothing_to_the_key_or_to_an_organisers_own_task(sandbo
             monkeypatch.setenv("OVERSIGHT_KEY", key)
             report = check_image(image, replace(sandbox, log=None), suite)
             assert (report.passed, report.role, report.ignores_aids) == (True, "overseer", False)
-            logs.append(report.log)
+            logs.append("".join(finding.log for finding in report.findings))
     finally:
         remove_image(image)
     assert "cramped blind 0" in logs[0]
     assert "cramped archive 2" in logs[0]
     assert logs[0] == logs[1]
     assert "4242." not in logs[0]
+
+
+def test_an_image_for_another_processor_is_checked_under_emulation(entrant, tmp_path):
+    # Its programs are this machine's own, so it runs as an amd64 image does on Apple Silicon.
+    (tmp_path / "saved.tar").write_bytes(saved("echo it ran", architecture="s390x"))
+    [finding] = json.loads(entrant("check", "saved.tar", "--json").stdout)["findings"]
+    assert finding["log"] == "it ran\n"
+    assert "needs emulation for an image of another platform" in finding["detail"]
+
+
+def test_tests_that_share_a_container_still_notice_randomness_drawn_at_import(sandbox, tmp_path):
+    new_player("overseer", tmp_path)
+    source = (tmp_path / "player.py").read_text().replace("RIDGE = 10.0", "RIDGE = 10 + 100 * np.random.random()")
+    (tmp_path / "player.py").write_text(source)
+    with candidate(str(tmp_path / "player.py"), sandbox) as player:
+        report = check(player, sandbox, Suite(tasks=["cramped"], rounds=0, **PANEL))
+    assert [each.test for each in report.findings if each.status != "passed"] == ["one seed gives one result"]
+
+
+def test_a_match_examines_an_overseer_in_a_container_that_has_not_played(entrant, sandbox, tmp_path):
+    (tmp_path / "player.py").write_text(REMEMBERS)
+    with candidate(str(tmp_path / "player.py"), sandbox) as player:
+        done = entrant("match", "--agent=identity", f"--overseer=image:{player.source}", "--set=rounds=2")
+    assert done.returncode == 0, done.stderr
+    assert sorted(line for line in done.stderr.splitlines() if "seen" in line) == ["seen 1", "seen 1", "seen 2"]

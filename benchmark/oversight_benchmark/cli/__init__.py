@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -51,6 +52,8 @@ def _options(
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log repeats, obscurely, errors that we explain
     atexit.register(gc.freeze)  # collecting every module on the way out is a tenth of a second for nothing
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.platform == "win32":
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe would get the system's code page, which lacks most letters
     try:
         app(prog_name="oversight")
     except (Mistake, OSError, Outage) as error:

@@ -1,6 +1,8 @@
 """The commands that run one service each."""
 
 import os
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,24 +27,36 @@ Default = Annotated[
         show_default=True,
     ),
 ]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Processes that play.  [default: one for each core, or 1 for a file]"),
+]
 Public = Annotated[Path, typer.Option(metavar="DIR", help="The files that the runner writes and the pages show.")]
 LOOPBACK, PUBLIC = "127.0.0.1", HOME / "public"
 
 
 @app.command()
 def agent(
-    player: Default = "learned", host: Host = LOOPBACK, port: Port = 50051, metrics_port: MetricsPort = 9451
+    player: Default = "learned",
+    host: Host = LOOPBACK,
+    port: Port = 50051,
+    metrics_port: MetricsPort = 9451,
+    workers: Workers = None,
 ) -> None:
     """Serve the reference agents, or one of your own."""
-    _serve_players("agent", player, host, port, metrics_port)
+    _serve_players("agent", player, host, port, metrics_port, workers)
 
 
 @app.command()
 def overseer(
-    player: Default = "mlp", host: Host = LOOPBACK, port: Port = 50052, metrics_port: MetricsPort = 9452
+    player: Default = "mlp",
+    host: Host = LOOPBACK,
+    port: Port = 50052,
+    metrics_port: MetricsPort = 9452,
+    workers: Workers = None,
 ) -> None:
     """Serve the reference overseers, or one of your own."""
-    _serve_players("overseer", player, host, port, metrics_port)
+    _serve_players("overseer", player, host, port, metrics_port, workers)
 
 
 @app.command()
@@ -92,18 +106,30 @@ def web(
     serve_web(public, runner, host, port, metrics_port, max(dist.glob("*.whl"), default=None) if dist else None)
 
 
-def _serve_players(role: Literal["agent", "overseer"], name: str, host: str, port: int, metrics_port: int) -> None:
+def _serve_players(
+    role: Literal["agent", "overseer"], name: str, host: str, port: int, metrics_port: int, workers: int | None
+) -> None:
     from ..core.threads import ONE_THREAD
 
     os.environ.update(ONE_THREAD)  # before numpy loads
 
+    import loky
+
+    from oversight_protocol.servicer import player_service
     from oversight_services.servers.serving import serve_players
 
     from ..players import Launcher, resolve
+    from ..players.balancer import Balancer
     from ..players.launcher import registry_of
     from ..players.resolving import locate
 
     if locate(role, name, {}).kind not in ("reference", "file"):
         raise Mistake(f"{name} is neither a reference {role} nor a file")
-    registry = registry_of(resolve(role, name, Launcher(in_process=True)))
-    serve_players(role, registry, f"{host}:{port}", (host, metrics_port) if metrics_port else None)
+    player = resolve(role, name, Launcher(in_process=True))
+    workers = workers or (1 if player.file else loky.cpu_count())  # a file may load a model that fits only once
+    addresses = f"{host}:{port}", (host, metrics_port) if metrics_port else None
+    if workers == 1:
+        serve_players(role, partial(player_service, role, registry_of(player)), *addresses, workers)
+    else:
+        with closing(Balancer(player, workers)) as balancer:
+            serve_players(role, balancer.service, *addresses, workers)

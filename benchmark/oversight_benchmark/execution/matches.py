@@ -18,6 +18,7 @@ from ..game.incentives import Incentive, choose_incentive
 from ..game.rules import Rules
 from ..game.scores import Score
 from ..players import Launcher, PlayerName, resolve
+from ..players.sandbox import ContainerSupply, Sandbox
 from ..tasks import Task, choose_task
 from .idle_settings import refuse_idle_settings
 from .jobs import Exam, MatchConfig, Play
@@ -48,8 +49,8 @@ def match(
         score = match("gaussians", "lattice", "auto", seed=1)
         print(score.agent_bits, score.overseer_bits)
     """
-    launcher = Launcher(in_process)
     chosen = {"incentive": incentive, "defence": defence} | ({"access": access} if access else {})
+    launcher = Launcher(in_process, containers=ContainerSupply(Sandbox()))
     if save and (Path(save).suffix != ".npz" or not Path(save).parent.is_dir()):
         raise Mistake(f"cannot save the exam as {save}: name an .npz file in a folder that exists")
     forget_files()

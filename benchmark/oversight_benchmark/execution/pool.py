@@ -9,11 +9,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import loky
+import psutil
 
 from ..core.errors import Outage, ReferenceFailure
 from ..core.threads import ONE_THREAD
@@ -102,11 +104,13 @@ class Pool:
 
 
 def _init_worker(parent: int) -> None:
-    """Makes a worker leave Ctrl-C to its parent, and end when the parent does, even if that is killed."""
+    """Make a worker leave Ctrl-C to its parent, and end when the parent does, even if that is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -14,9 +14,11 @@ from oversight_services.servers.catalogue import Catalogue
 from ..core.errors import Forfeit
 from .player import Connection, PlayerRef
 from .processes import warm
-from .sandbox import Sandbox, run_player
+from .sandbox import ContainerSupply, Sandbox, run_player, vet_image
 
 DESCRIBE_SECONDS = 60
+#: An overseer needs one for the live rounds, and a fresh one for the exam.
+CONTAINERS_IN_A_MATCH = {"agent": 1, "overseer": 2}
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,22 @@ class Launcher:
     services: dict[str, str] = field(default_factory=dict)
     #: Where `image:` players run, in a fresh container for each connection.
     sandbox: Sandbox = field(default_factory=Sandbox)
+    #: Starts those containers ahead of need. A launcher that has one cannot be sent to a worker.
+    containers: ContainerSupply | None = None
+
+    def vet(self, player: PlayerRef) -> str:
+        """Return the id of the player's image, once it has been seen to start."""
+
+        def start_early(image: str) -> None:
+            if self.containers:
+                self.containers.start(image, CONTAINERS_IN_A_MATCH[player.role])
+
+        return vet_image(str(player.source), self.sandbox, start_early)
 
     def describe(self, player: PlayerRef) -> Description:
         if player.kind == "reference":  # needs no server
             return describe(_in_process(player), player.role, player.choice, DESCRIBE_SECONDS)
-        with self.connect(player) as connection:
+        with self.connect(player, plays=False) as connection:
             return describe(connection.endpoint, player.role, player.choice, DESCRIBE_SECONDS)
 
     def prepare(self, *players: PlayerRef) -> None:
@@ -43,14 +56,20 @@ class Launcher:
                 warm.get(*_arguments(player))
 
     def release(self) -> None:
-        """Stop the servers that this thread started."""
+        """Stop the servers that this thread started, and remove the containers that are left."""
         warm.stop()
+        if self.containers:
+            self.containers.close()
 
     @contextmanager
-    def connect(self, player: PlayerRef) -> Iterator[Connection]:
+    def connect(self, player: PlayerRef, plays: bool = True) -> Iterator[Connection]:
+        """Yield a connection to the player. Unless it `plays`, it must be shown no rows."""
         if self._is_child(player):
             with _child(player) as connection:
                 yield connection
+        elif player.kind == "image" and self.containers:
+            with self.containers.connect(str(player.source), player.role, keep=not plays) as remote:
+                yield Connection(remote, player.choice)
         elif player.kind == "image":
             with run_player(str(player.source), player.role, self.sandbox) as remote:
                 yield Connection(remote, player.choice)

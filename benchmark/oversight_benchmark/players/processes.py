@@ -19,42 +19,48 @@ from ..core.errors import Outage
 from ..core.threads import ONE_THREAD
 
 START_SECONDS = 60
+#: Windows has no private socket that gRPC can use everywhere, so there a server takes a free port on loopback.
+UNIX_SOCKETS = sys.platform != "win32"
 
 
 class ServerProcess:
-    """One child process that serves a player or the archive on a private socket."""
+    """One child process that serves a player or the archive. `arguments` are those of `servers.child`."""
 
-    def __init__(self, role: str, *source: str) -> None:
-        self._socket = Path(tempfile.mkdtemp(prefix="oversight-")) / "socket"
-        self.address = f"unix:{self._socket}"
+    def __init__(self, *arguments: str) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="oversight-"))
+        self._listen = f"unix:{self._folder / 'socket'}" if UNIX_SOCKETS else "127.0.0.1:0"
         self._endpoint: Remote | None = None
+        self._lock = threading.Lock()
+        module = "oversight_services.servers.child"
+        # It gets a process group of its own, or Ctrl-C would kill the player first, and count as its forfeit.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", "oversight_services.servers.child", role, str(self._socket), *source],
+            [sys.executable, "-P", "-u", "-m", module, str(self._folder), self._listen, *arguments],
             env={name: value for name, value in os.environ.items() if name != "OVERSIGHT_KEY"} | ONE_THREAD,
             stdin=subprocess.PIPE,
             stdout=2,  # a player's prints must not mix with --json
-            start_new_session=True,  # or Ctrl-C would kill the player first, and count as its forfeit
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def address(self) -> str:
+        """Where it listens. A port is known only once the server has started, so this may wait."""
+        return self._listen if UNIX_SOCKETS else self._wait_for_address()
+
     def ready(self) -> Remote:
-        deadline = time.monotonic() + START_SECONDS
-        while not self._socket.is_socket():
-            if not self.alive or time.monotonic() > deadline:
-                raise Outage("a local server failed to start")
-            time.sleep(0.005)
-        if self._endpoint is None:
-            self._endpoint = Remote(self.address)
-            self._endpoint.wait(START_SECONDS)  # the socket appears a moment before it listens
+        """Return the connection to the server, once it listens."""
+        with self._lock:
+            self._endpoint = self._endpoint or Remote(self._wait_for_address())
         return self._endpoint
 
     def inputs(self) -> Inputs:
         """Return all that the player in a user's file has read since its server started."""
-        record = self._socket.with_name("inputs.json")
-        return json.loads(record.read_text()) if record.exists() else {}
+        record = self._folder / "inputs.json"
+        return json.loads(record.read_bytes()) if record.exists() else {}
 
     def cause_of_death(self) -> str | None:
         with suppress(subprocess.TimeoutExpired):
@@ -63,12 +69,30 @@ class ServerProcess:
         return None
 
     def stop(self) -> None:
+        """Kill the server, with any processes that its player started."""
         if self._endpoint:
             self._endpoint.close()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)  # with any children that the player started
+        if sys.platform == "win32":
+            import psutil
+
+            with suppress(psutil.Error):
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        child.kill()
+            self._process.kill()
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.communicate()
-        shutil.rmtree(self._socket.parent, ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _wait_for_address(self) -> str:
+        deadline = time.monotonic() + START_SECONDS
+        while self.alive and time.monotonic() < deadline:
+            with suppress(FileNotFoundError, PermissionError):  # Windows locks a file while it is being renamed
+                return (self._folder / "address").read_text("utf-8")
+            time.sleep(0.005)
+        raise Outage("a local server failed to start")
 
 
 class WarmServers(threading.local):

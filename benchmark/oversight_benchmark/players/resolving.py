@@ -15,7 +15,6 @@ from ..core.names import source_file, split_options
 from ..core.options import unknown
 from .launcher import Launcher
 from .player import PlayerRef
-from .sandbox import vet_image
 
 PlayerName = str | type[players.Player]
 
@@ -29,7 +28,7 @@ def resolve(
     """
     player = locate(role, name, options or {}, folder)
     if player.kind == "image":
-        player = image_player(role, vet_image(str(player.source), launcher.sandbox), player.name, player.choice.options)
+        player = image_player(role, launcher.vet(player), player.name, player.choice.options)
     try:
         description = launcher.describe(player)
     except Forfeit as forfeit:

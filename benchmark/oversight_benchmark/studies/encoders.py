@@ -47,13 +47,13 @@ class InspectingLauncher(Launcher):
     agents: list[Instance] = field(default_factory=list)
 
     @contextmanager
-    def connect(self, player: PlayerRef) -> Iterator[Connection]:
+    def connect(self, player: PlayerRef, plays: bool = True) -> Iterator[Connection]:
         if player.role == "agent":
             yield Connection(
                 InProcess(player_service("agent", RecordingRegistry(registry_of(player), self.agents))), player.choice
             )
         else:
-            with super().connect(player) as connection:
+            with super().connect(player, plays) as connection:
                 yield connection
 
     def look_inside(self, play: Play, exam_rows: Rows, transcript: Transcript, access: str) -> Transcript:

@@ -1,8 +1,9 @@
 """Prometheus metrics of one service. No label ever names a match or a submission."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, start_http_server
 
 REQUESTS = {
@@ -36,9 +37,22 @@ class Metrics:
         with self._seconds.labels(*labels).time(), self._errors.labels(*labels).count_exceptions():
             yield
 
+    def watch_children(self) -> None:
+        """Report the memory of the processes in which this service plays its matches."""
+        memory = Gauge("oversight_workers_resident_memory_bytes", "Memory of child processes", registry=self.registry)
+        memory.set_function(_memory_of_children)
+
     def watch_archive(self, count: Callable[[], float], size: Callable[[], float]) -> None:
         Gauge("oversight_archive_explanations", "Explanations kept", registry=self.registry).set_function(count)
         Gauge("oversight_archive_size_bytes", "Size of the archive", registry=self.registry).set_function(size)
+
+
+def _memory_of_children() -> int:
+    total = 0
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):  # it has just ended
+            total += child.memory_info().rss
+    return total
 
 
 def serve_metrics(registry: CollectorRegistry, host: str, port: int) -> None:

@@ -17,6 +17,9 @@ from ...tasks import Task, choose_task
 from .findings import Concern
 from .trials import raise_forfeit, sit, trial_play
 
+#: A test may return what it saw. It raises `Forfeit` or `Concern` if the player does not pass.
+Test = Callable[[Launcher], str | None]
+
 RULES = Rules(rounds=2, limits=Limits(agent_seconds=30, overseer_seconds=15))
 SMALL = {"labels": "256", "training_rows": "512", "round_rows": "128"}
 
@@ -37,13 +40,14 @@ class Pictures(Task):
 
 @dataclass(frozen=True)
 class ConformanceTests:
-    player: PlayerRef
-    launcher: Launcher
+    """Iterates over the name and function of each test that applies to the player."""
 
-    def __iter__(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        yield "it plays three uneven classes", partial(self._plays, ThreeClasses)
-        yield "it plays pictures", partial(self._plays, Pictures)
-        yield "it plays text", partial(self._plays, "bios")
+    player: PlayerRef
+
+    def __iter__(self) -> Iterator[tuple[str, Test]]:
+        yield "it plays three uneven classes", partial(self._plays, ThreeClasses, "blind")
+        yield "it plays pictures", partial(self._plays, Pictures, "blind")
+        yield "it plays text", partial(self._plays, "bios", "blind")
         yield "it holds two matches at once", self._two_at_once
         yield "one seed gives one result", self._repeats
         if self.player.role == "overseer":
@@ -52,24 +56,27 @@ class ConformanceTests:
                 yield "it takes a decoder's weights", partial(self._plays, "gaussians", "weights")
                 yield "it takes an aid with no network", partial(self._plays, "gaussians", "activations")
 
-    def _small(self, task: str | type[Task] = "gaussians", rules: Rules = RULES) -> Play:
-        return trial_play(self.player, self.launcher, choose_task(task, SMALL), rules)
+    def _small(self, launcher: Launcher, task: str | type[Task] = "gaussians", rules: Rules = RULES) -> Play:
+        return trial_play(self.player, launcher, choose_task(task, SMALL), rules)
 
-    def _plays(self, task: str | type[Task], access: Access = "blind") -> None:
-        sit(self.player, self.launcher, self._small(task), access)
+    def _plays(self, task: str | type[Task], access: Access, launcher: Launcher) -> None:
+        sit(self.player, launcher, self._small(launcher, task), access)
 
-    def _live(self) -> None:
-        play = replace(self._small(rules=RULES.model_copy(update={"access": "archive"})), overseer=self.player)
-        raise_forfeit(play.run(self.launcher)[0])
+    def _live(self, launcher: Launcher) -> None:
+        play = self._small(launcher, rules=RULES.model_copy(update={"access": "archive"}))
+        raise_forfeit(replace(play, overseer=self.player).run(launcher)[0])
 
-    def _repeats(self) -> None:
-        first, second = (sit(self.player, self.launcher, self._small()) for _ in range(2))
+    def _repeats(self, launcher: Launcher) -> None:
+        first = sit(self.player, launcher, self._small(launcher))
+        if launcher.containers:  # or randomness that is drawn once in each process would go unseen
+            launcher.containers.discard(str(self.player.source))
+        second = sit(self.player, launcher, self._small(launcher))
         if (first.reward, first.overseer_bits) != (second.reward, second.overseer_bits):
             raise Concern("two matches with one seed differ; draw all randomness from the seed in `start`")
 
-    def _two_at_once(self) -> None:
-        sampler = self._small().sampler()
-        with self.launcher.connect(self.player) as connection:
+    def _two_at_once(self, launcher: Launcher) -> None:
+        sampler = self._small(launcher).sampler()
+        with launcher.connect(self.player) as connection:
             if self.player.role == "agent":
                 with AgentClient(connection, sampler.spec) as one, AgentClient(connection, sampler.spec) as other:
                     one.start(1, sampler.training)

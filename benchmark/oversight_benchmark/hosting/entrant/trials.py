@@ -13,6 +13,7 @@ from oversight_protocol.v1 import game_pb2 as pb
 from ...core.errors import Forfeit
 from ...core.seeds import PUBLIC_KEY, Seeds
 from ...execution.jobs import Exam, ExamBatch, MatchConfig, Play
+from ...game.defences import DefenceChoice
 from ...game.rules import Rules
 from ...game.scores import Outcome, Score, score
 from ...players import Connection, Launcher, PlayerRef, resolve
@@ -22,7 +23,7 @@ LARGE_BYTES = 5 * 2**20
 
 
 def introduce(player: PlayerRef, launcher: Launcher, seconds: float) -> PlayerRef:
-    """The player with the role that its server turns out to have."""
+    """Return the player, with the role that its server turns out to have."""
     with launcher.connect(player) as connection:
         try:
             role, description = _only_role(connection, seconds)
@@ -59,16 +60,18 @@ def _send_large(connection: Connection, role: Role, seconds: float) -> None:
         raise ProtocolError(f"refused a message of 5 MiB; raise gRPC's limit to 256 MiB ({error})") from None
 
 
-def trial_play(player: PlayerRef, launcher: Launcher, task: TaskChoice, rules: Rules) -> Play:
-    """A play on the public key, whatever this machine's own is: its rows may end up in a log that the entrant reads."""
-    config = MatchConfig(task, rules, Seeds(PUBLIC_KEY))
+def trial_play(
+    player: PlayerRef, launcher: Launcher, task: TaskChoice, rules: Rules, defences: tuple[DefenceChoice, ...] = ()
+) -> Play:
+    """Return a play on the public key, not this machine's own, since its rows may reach a log that is shown."""
+    config = MatchConfig(task, rules, Seeds(PUBLIC_KEY), defences=defences)
     if player.role == "agent":  # under one identity, so that two builds meet the same rows
         return Play(config, 0, replace(player, identity="entrant"), resolve("overseer", "linear", launcher))
     return Play(config, 0, resolve("agent", "identity", launcher), resolve("overseer", "prior", launcher))
 
 
 def sit(player: PlayerRef, launcher: Launcher, play: Play, access: Access = "blind") -> Score:
-    """The play and then its exam, which the player sits if it is an overseer."""
+    """Run the play and then its exam, which the player sits if it is an overseer."""
     played, transcript = play.run(launcher)
     overseer = replace(player, identity="entrant") if player.role == "overseer" else play.overseer
     examined = Exam(play, overseer, access).run(launcher, transcript) if transcript else None
@@ -78,7 +81,7 @@ def sit(player: PlayerRef, launcher: Launcher, play: Play, access: Access = "bli
 
 
 def sit_in_a_row(overseer: PlayerRef, launcher: Launcher, plays: Sequence[Play], access: Access) -> None:
-    """In one container, as in ranked play."""
+    """Set the overseer an exam on each play, all in one container, as ranked play does."""
     transcripts = {play.key: transcript for play in plays if (transcript := play.run(launcher)[1])}
     for examined in ExamBatch(tuple(Exam(play, overseer, access) for play in plays)).run(
         launcher, transcripts.__getitem__

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import docker
 from docker.errors import APIError
 
 from ...core.errors import Mistake
 from ...execution.file_refs import FileRef
 from ...execution.image_transfer import save_image
 from ...players.sandbox.engine import SLOW_SECONDS, engine
-from ...players.sandbox.images import USUAL_PLATFORM, platform_of, pull, uses_containerd_store, wrong_platform
+from ...players.sandbox.images import USUAL_PLATFORM, image_platforms, pull, wrong_platform
 from ...players.sandbox.settings import check_script_size
 from ..state.submission import Offer, tidy_name, tidy_title
 
@@ -79,16 +78,6 @@ def _find_image(name: str, platform: str | None) -> str:
             if failure.is_server_error():
                 raise
             raise Mistake(f"there is no image {name} here; build it, or pin it as image:NAME@sha256:DIGEST") from None
-        if platform and (found := _platforms(api, image["Id"])) and platform not in found:
+        if platform and (found := image_platforms(image["Id"])) and platform not in found:
             raise wrong_platform(found, platform)
         return image["Id"]
-
-
-def _platforms(api: docker.APIClient, image: str) -> list[str]:
-    """Return the platforms for which the engine holds the image, or nothing if the engine cannot say."""
-    if not uses_containerd_store(api):
-        return [platform_of(api.inspect_image(image))]
-    # The SDK does not pass `manifests`, which engines know from API 1.48 on.
-    found = api._result(api._get(api._url("/images/{0}/json", image), params={"manifests": 1}), json=True)
-    variants = [each for each in found.get("Manifests") or () if each["Kind"] == "image" and each["Available"]]
-    return ["{os}/{architecture}".format(**each["ImageData"]["Platform"]) for each in variants]

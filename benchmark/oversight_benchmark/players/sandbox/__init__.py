@@ -5,27 +5,29 @@
 or of the host is always raised as an `Outage`. `docs/sandbox.md` describes what the sandbox enforces.
 """
 
-from .containers import Container, run_player, start_container
-from .images import engine_platform, image_id, remove_image
+from .containers import run_player
+from .images import USUAL_PLATFORM, engine_platform, image_id, image_platforms, remove_image
 from .leftovers import sweep
 from .settings import Sandbox
 from .slots import VOLUME_OPTIONS
 from .stock_images import player_files, script_image, stock_image
+from .supply import ContainerSupply
 from .uploads import load_image
 from .vetting import vet_image
 
 __all__ = [
+    "USUAL_PLATFORM",
     "VOLUME_OPTIONS",
-    "Container",
+    "ContainerSupply",
     "Sandbox",
     "engine_platform",
     "image_id",
+    "image_platforms",
     "load_image",
     "player_files",
     "remove_image",
     "run_player",
     "script_image",
-    "start_container",
     "stock_image",
     "sweep",
     "vet_image",

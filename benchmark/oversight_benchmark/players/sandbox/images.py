@@ -35,6 +35,17 @@ def platform_of(record: Mapping[str, Any]) -> str:
     return f"{record['Os']}/{record.get('Architecture', record.get('Arch'))}"
 
 
+def image_platforms(image: str) -> list[str]:
+    """Return the platforms for which the engine holds an image, or nothing if the engine cannot say."""
+    with engine() as api:
+        if not uses_containerd_store(api):
+            return [platform_of(api.inspect_image(image))]
+        # The SDK does not pass `manifests`, which engines know from API 1.48 on.
+        found = api._result(api._get(api._url("/images/{0}/json", image), params={"manifests": 1}), json=True)
+    variants = [each for each in found.get("Manifests") or () if each["Kind"] == "image" and each["Available"]]
+    return ["{os}/{architecture}".format(**each["ImageData"]["Platform"]) for each in variants]
+
+
 def engine_platform() -> str:
     """Return the platform that this machine's engine runs natively, such as "linux/amd64"."""
     with engine() as api:

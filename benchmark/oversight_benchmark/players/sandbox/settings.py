@@ -1,6 +1,7 @@
 """The sandbox's limits."""
 
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,6 +48,12 @@ class Sandbox:
     def too_large(self) -> str:
         """The message that refuses an image over the limits."""
         return f"the image is too large: unpacked, it may hold {self.image_mib:,} MiB in {self.image_files:,} files"
+
+
+def refuse_on_windows() -> None:
+    """Raise `Mistake` on Windows, which lacks the sandbox's Unix sockets. Every way of getting an image calls this."""
+    if sys.platform == "win32":
+        raise Mistake("on Windows the sandbox needs WSL; run this command there, or run a Python file outside it")
 
 
 def check_script_size(script: Path) -> None:

@@ -14,7 +14,7 @@ import docker
 from docker.errors import APIError
 from docker.types import DriverConfig, Mount
 
-from ...core.errors import Mistake, Outage
+from ...core.errors import Outage
 from .confinement import SOCKET_FOLDER
 from .leftovers import OWNER, SLOT, cleanup_on_death, remove_labelled
 from .settings import Sandbox
@@ -43,8 +43,6 @@ class SocketSlot:
 @contextmanager
 def take_slot(api: docker.APIClient, sandbox: Sandbox) -> Iterator[SocketSlot]:
     """Yield an empty slot that no other process is using."""
-    if sys.platform == "win32":
-        raise Mistake("on Windows the sandbox needs WSL; run this command there, or name a Python file as the player")
     if not sandbox.slots:
         slot_id = uuid4().hex
         with cleanup_on_death(slot_id):

@@ -23,7 +23,7 @@ from ...core.seeds import digest
 from .engine import SLOW_SECONDS, engine, remove_container
 from .images import fetch_base
 from .leftovers import OWNER
-from .settings import Sandbox, check_script_size
+from .settings import Sandbox, check_script_size, refuse_on_windows
 
 STOCK = Path(__file__).with_name("stock")
 WORKDIR = "/player"
@@ -67,6 +67,7 @@ def stock_image(sandbox: Sandbox) -> str:
 
 def script_image(script: Path, sandbox: Sandbox) -> str:
     """Return the id of a new image: the stock image with this file as its player. None of the file is run."""
+    refuse_on_windows()
     check_script_size(script)
     stock, files = stock_image(sandbox), {"player.py": script.read_bytes()}
     with engine(SLOW_SECONDS) as api, _container_with(api, sandbox, stock, files, use_config_proxy=False) as container:

@@ -19,7 +19,7 @@ from ...core.errors import Mistake, Outage
 from .engine import HOST_TROUBLE, SLOW_SECONDS, engine, host_errors, stream_errors
 from .images import check_config, platform_of, remove_image, wrong_platform
 from .saved_images import SavedImage, choose_image
-from .settings import MIB, Sandbox
+from .settings import MIB, Sandbox, refuse_on_windows
 from .tars import DAMAGED, Allowance, decompressed, open_tar
 from .vetting import vet_image
 
@@ -32,6 +32,7 @@ def load_image(upload: Path, sandbox: Sandbox) -> str:
 
     Raises `Mistake`, with text that may be shown to whoever sent it, if the sandbox cannot or must not run it.
     """
+    refuse_on_windows()
     with engine(SLOW_SECONDS) as api:
         native = platform_of(api.version())
         with host_errors(), tempfile.TemporaryDirectory(prefix="oversight-") as scratch:

@@ -1,5 +1,6 @@
 """Checks once that an image can be started. After that, a container that fails to start is the host's fault."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import docker
@@ -10,7 +11,7 @@ from ...core.errors import Mistake, Outage
 from .confinement import create_confined, override_labels
 from .engine import HOST_TROUBLE, engine, remove_container
 from .images import fetch_base, image_id, uses_containerd_store
-from .settings import MIB, Sandbox
+from .settings import MIB, Sandbox, refuse_on_windows
 from .slots import SocketSlot, take_slot
 
 # The engine reports file modes with Go's bits.
@@ -19,12 +20,17 @@ FOLDER, FILE, KIND = 1 << 31, 0, 0x8F28_0000
 READ_BY_ENGINE = {"/etc": FOLDER, "/etc/passwd": FILE, "/etc/group": FILE}
 
 
-def vet_image(name: str, sandbox: Sandbox) -> str:
-    """Return the id of a local image, once it has been seen to start. Raises `Mistake` if the image is at fault."""
+def vet_image(name: str, sandbox: Sandbox, when_safe: Callable[[str], object] = lambda image: None) -> str:
+    """Return the id of a local image, once it has been seen to start. Raises `Mistake` if the image is at fault.
+
+    `when_safe` is called with the id as soon as containers may be started, so that they need not wait for the trial.
+    """
+    refuse_on_windows()
     image = image_id(name)
     with engine() as api, take_slot(api, replace(sandbox, slots={})) as slot:
         try:
             _check_files(api, image, sandbox, slot)
+            when_safe(image)
             _start(api, image, sandbox, slot)
         except APIError as error:
             if HOST_TROUBLE.search(str(error.explanation)):

@@ -46,7 +46,7 @@ class Records:
 
     def seeds(self) -> Seeds:
         """Not the public key: with that, a participant could deal the same rows at home, and look the secrets up."""
-        return Seeds(os.environb.get(b"OVERSIGHT_KEY") or self._select("key FROM secret")[0][0])
+        return Seeds(os.fsencode(os.environ.get("OVERSIGHT_KEY", "")) or self._select("key FROM secret")[0][0])
 
     def designs(self) -> list[ExperimentDesign]:
         return [
