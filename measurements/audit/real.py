@@ -1,4 +1,4 @@
-"""The audit and its peers on one split of real data, after linear erasure: real.py [DATA[-ERASER] ...].
+"""The audit and its peers on four folds of real data, after linear erasure: real.py [DATA[-ERASER] ...].
 
 Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and `pip install transformers`.
 """
@@ -13,8 +13,7 @@ from peers import PEERS, peer_bits
 from sklearn.linear_model import LogisticRegression
 
 from oversight_benchmark import audit
-from oversight_benchmark.audits.splitting import Split
-from oversight_benchmark.tables import Roles, group_rows, table_of
+from oversight_benchmark.audits.splitting import random_folds
 from oversight_benchmark.tasks.adult import read_adult
 from oversight_services.agents.honest.censors import fit_leace
 
@@ -94,9 +93,12 @@ def main(*names):
         for eraser, fit in {"LEACE": fit_leace, "INLP": fit_inlp}.items():
             if not names or {data.__name__, f"{data.__name__}-{eraser}"} & set(names):
                 x, s = erased(data, fit)
-                found, rng, table = audit(x, s), np.random.default_rng(0), table_of(x, s, None, Roles())
-                split = Split.by_group(group_rows(table, np.arange(len(s)), rng).groups, table.s, rng)
-                peers = [f"{peer_bits(make, x, s, split.training, split.test, 3):.3f}" for make in PEERS.values()]
+                found = audit(x, s, independent=True)
+                folds = random_folds(np.arange(len(s)), s, np.random.default_rng(0))
+                scores = [
+                    [peer_bits(make, x, s, fold.training, fold.test, 3) for fold in folds] for make in PEERS.values()
+                ]
+                peers = [f"{np.mean(each):.3f}" for each in scores]
                 ours = f"{found.leak_bits:.3f} | {found.probe} | {found.probes[0].auc:.2f}"
                 print(f"| {data.__name__} | {eraser} | {ours} | {' | '.join(peers)} |", flush=True)
 

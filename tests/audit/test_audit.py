@@ -43,6 +43,8 @@ def test_the_exit_code_is_a_gate(oversight, tmp_path):
     assert oversight(*command, "--fail-above", 1).returncode == 0
     dropped = oversight(*command, "--drop", "a")
     assert dropped.returncode == 0 and dropped.stdout.startswith("No leak found")
+    staff(rows=25).to_csv(tmp_path / "few.csv", index=False)
+    assert oversight("audit", "few.csv", "--secret", "sex").returncode == 4
     for wrong in (["--drop", "z"], ["--budget", "0"], ["--report", "t.csv"]):
         done = oversight(*command, *wrong)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
@@ -61,15 +63,21 @@ def test_near_copies_are_no_leak_though_they_look_like_one_when_split_by_row():
     rng = np.random.default_rng(1)
     x, s = rng.normal(size=(150, 5)).repeat(4, axis=0), rng.integers(2, size=150).repeat(4)
     x += 0.01 * rng.normal(size=x.shape)
-    assert audit(x, s).verdict != "leak"
+    doubted = audit(x, s)
+    assert (doubted.verdict, doubted.exit_code(), doubted.exit_code(above=0.1)) == ("inconclusive", 4, 4)
+    assert doubted.leak_bits < 0.05 and doubted.independent_bits > 0.3 and "--independent" in doubted.reason
     assert audit(x, s, independent=True).verdict == "leak"
+    assert audit(x, s, group=np.arange(600) // 4).verdict == "none-found"
 
 
 def test_recognising_a_person_is_no_leak_once_people_are_named():
     rng, people = np.random.default_rng(2), np.arange(800) // 10
     x, s = rng.normal(size=(80, 5))[people] + 0.7 * rng.normal(size=(800, 5)), rng.integers(2, size=80)[people]
-    assert audit(x, s).verdict == "leak"
+    assert audit(x, s, independent=True).verdict == "leak"
+    assert audit(x, s).verdict != "leak"  # each person's rows are side by side
     assert audit(x, s, group=people).verdict != "leak"
+    frame = pd.DataFrame(x).assign(patient_id=people, sex=s).sample(frac=1, random_state=0)
+    assert "'patient_id'" in audit(frame, "sex", drop="patient_id").reason
 
 
 def test_after_leace_a_linear_probe_is_at_chance_and_the_secret_is_still_read():
@@ -101,6 +109,7 @@ def test_many_classes_in_many_columns_are_traced_to_their_column():
 def test_too_few_rows_are_inconclusive(s):
     found = audit(np.array(s)[:, None] + np.random.default_rng(6).normal(0, 0.1, (len(s), 3)), s)
     assert (found.verdict, found.rows_read) == ("inconclusive", len(s)) and str(found)
+    assert found.exit_code() == found.exit_code(above=1) == 4
 
 
 def test_rows_that_are_all_the_same_leak_nothing():

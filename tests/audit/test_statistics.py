@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from oversight_benchmark.audits.splitting import Split
-from oversight_benchmark.audits.statistics import Permutations, gains, lower_bound, p_values, roc
+from oversight_benchmark.audits.splitting import fixed_folds, latest, random_folds
+from oversight_benchmark.audits.statistics import Permutations, gains, lower_bound, p_values, pooled, roc, upper_bound
 from oversight_benchmark.tables import Roles, group_rows, table_of
 from oversight_benchmark.tasks.adult import read_adult
 
@@ -50,16 +50,18 @@ def test_a_probe_that_is_reliably_right_or_wrong_is_caught_even_within_sorted_pa
 
 
 @pytest.mark.parametrize("rows", [100, 1000])
-def test_the_lower_bound_covers_a_probe_that_is_rarely_but_badly_wrong(rows):
+def test_the_interval_covers_a_probe_that_is_rarely_but_badly_wrong(rows):
     rng, prior, error = np.random.default_rng(3), np.array([0.5, 0.5]), 0.015
     truth = 1 + error * np.log2(error) + (1 - error) * np.log2(1 - error)
     bounds = []
     for _ in range(200):
         s = rng.integers(2, size=rows)
         predicted = np.abs(np.eye(2)[s ^ (rng.random(rows) < error)] - error)
-        bounds.append(lower_bound(gains(predicted, s, prior), np.arange(rows)))
-    assert np.mean(np.array(bounds) > truth) <= 0.05
-    assert np.mean(bounds) > truth / 3
+        saved = gains(predicted, s, prior)
+        bounds.append((lower_bound(saved, np.arange(rows)), upper_bound(saved, np.arange(rows), 1)))
+    low, high = np.transpose(bounds)
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.95
+    assert low.mean() > truth / 4 and high.mean() < 1
 
 
 def test_knowing_the_classes_frequencies_earns_nothing():
@@ -78,19 +80,45 @@ def test_auc_is_scikit_learns(seed, classes):
 
 
 @given(st.integers(0, 2**32), st.integers(30, 200))
-def test_a_split_keeps_groups_whole_and_uses_every_row(seed, count):
+def test_a_split_keeps_groups_whole_and_tests_every_row(seed, count):
     rng = np.random.default_rng(seed)
     groups = rng.permutation(np.repeat(np.arange(count), rng.geometric(0.4, count)))
     s = (np.arange(count) < 10)[groups].astype(int)
-    split = Split.by_group(groups, s, rng)
-    assert sorted([*split.training, *split.test]) == list(range(len(s)))
-    assert not set(groups[split.training]) & set(groups[split.test])
-    assert set(s[split.training]) == set(s[split.test]) == {0, 1}
+    folds = random_folds(groups, s, rng)
+    assert sorted(row for fold in folds for row in fold.test) == list(range(len(s)))
+    for fold in folds:
+        assert sorted([*fold.training, *fold.test]) == list(range(len(s)))
+        assert not set(groups[fold.training]) & set(groups[fold.test])
+        assert set(s[fold.training]) == set(s[fold.test]) == {0, 1}
 
 
-def grouped(x, group=None, **options):
+@given(st.integers(0, 2**32), st.integers(20, 2000))
+def test_a_split_in_time_never_learns_from_the_future_or_from_a_tested_group(seed, people):
+    rng = np.random.default_rng(seed)
+    groups, times = np.unique(rng.integers(people, size=300), return_inverse=True)[1], rng.integers(40, size=300)
+    folds = fixed_folds(groups, groups % 2, latest(times), rng)
+    assert 60 < sum(len(fold.test) for fold in folds) == latest(times).sum() < 120
+    for fold in folds:
+        assert times[fold.training].max() < times[fold.test].min(initial=40)
+        assert not set(groups[fold.training]) & set(groups[fold.test])
+
+
+def test_folds_that_learn_from_each_other_raise_few_false_alarms_once_that_is_allowed_for():
+    rng, rows, naive, allowed = np.random.default_rng(0), np.arange(120), [], []
+    for _ in range(200):
+        x, s, folds = rng.normal(size=(120, 60)), rng.permutation(rows % 2), []
+        for fold in random_folds(rows, s, rng):
+            score = x[fold.test] @ x[fold.training].T @ (s[fold.training] - s[fold.training].mean())
+            evidence = np.column_stack([-score, score])[None]
+            folds.append(Permutations.of(fold.test).deviations(evidence, s[fold.test], rng, 199)[:, 0])
+        naive.append(p_values(np.sum(folds, axis=0)[:, None])[0] <= 0.05)
+        allowed.append(p_values(pooled(folds)[:, None])[0] <= 0.05)
+    assert np.mean(allowed) < 0.08 < 0.12 < np.mean(naive)
+
+
+def grouped(x, group=None):
     table = table_of(x, np.arange(len(x)) % 2, group, Roles())
-    return group_rows(table, np.arange(len(x)), np.random.default_rng(0), **options)
+    return group_rows(table, np.arange(len(x)), np.random.default_rng(0)).groups
 
 
 @pytest.mark.parametrize(
@@ -108,25 +136,29 @@ def test_copies_are_joined_and_strangers_are_not(width, jitter, copies, rows):
     rng = np.random.default_rng(4)
     strangers, which = rng.normal(size=(rows, width)), rng.permutation(rows) // copies
     found = grouped(strangers[which] + jitter * rng.normal(size=strangers.shape))
-    assert len(set(zip(which, found.groups, strict=True))) <= 1.002 * rows / copies
-    assert found.count > 0.7 * rows / copies
-    assert grouped(strangers).count > 0.99 * rows
+    assert len(set(zip(which, found, strict=True))) <= 1.002 * rows / copies
+    assert len(set(found)) > 0.7 * rows / copies
+    assert len(set(grouped(strangers))) > 0.99 * rows
 
 
 def test_copies_with_new_ids_and_times_are_joined():
     rng = np.random.default_rng(5)
     found = grouped(np.hstack([rng.normal(size=(300, 20)).repeat(2, axis=0), rng.normal(size=(600, 2))]))
-    assert np.mean(found.groups[::2] == found.groups[1::2]) > 0.9
+    assert np.mean(found[::2] == found[1::2]) > 0.9
 
 
 def test_people_who_merely_share_their_categories_are_not_joined():
     rng = np.random.default_rng(6)
-    assert grouped(rng.integers(3, size=(1000, 3))).count == 1000
-    assert grouped(np.hstack([np.eye(k)[rng.integers(k, size=500)] for k in (4, 5)])).count == 500
-    assert grouped(read_adult().x[:2000]).count > 1600
+    assert len(set(grouped(rng.integers(3, size=(1000, 3))))) == 1000
+    assert len(set(grouped(np.hstack([np.eye(k)[rng.integers(k, size=500)] for k in (4, 5)])))) == 500
+    assert len(set(grouped(read_adult().x[:2000]))) > 1600
 
 
-def test_the_user_can_name_groups_or_vouch_for_equal_rows():
+def test_strangers_who_share_one_rare_value_are_not_joined():
+    rng = np.random.default_rng(8)
+    assert len(set(grouped(np.column_stack([rng.normal(size=(2000, 5)), np.arange(2000) < 60]))[:60])) > 50
+
+
+def test_the_user_can_name_groups():
     x = np.random.default_rng(7).normal(size=(100, 5)).repeat(2, axis=0)
-    assert grouped(x, independent=True).count == 200
-    assert grouped(x, [f"{'pP'[row % 2]}{row // 4}" for row in range(200)], independent=True).count == 50
+    assert len(set(grouped(x, [f"{'pP'[row % 2]}{row // 4}" for row in range(200)]))) == 50

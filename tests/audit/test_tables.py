@@ -55,8 +55,8 @@ def read(folder, content, name="t.csv", roles=SEX):
 
 def assert_same(table, clean):
     np.testing.assert_allclose(table.x, clean.x)
-    np.testing.assert_array_equal(table.s, clean.s)
-    assert table.without_secret == clean.without_secret
+    np.testing.assert_array_equal(table.secret.codes, clean.secret.codes)
+    assert table.secret.rows_without == clean.secret.rows_without
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_each_kind_of_column_becomes_the_right_numbers(clean):
     assert clean.sources == ["pay", "score", *["city"] * 3, *["joined"] * 5, "score"]
     assert list(clean.x[0, :2]) == [pay, score]
     assert clean.x[0, 5] == (joined - datetime.date(1970, 1, 1)).days
-    assert clean.classes[clean.s[0]] == sex
+    assert clean.secret.classes[clean.secret.codes[0]] == sex
     assert np.flatnonzero(clean.x[:, -1]).tolist() == list(range(4, 80, 9))
 
 
@@ -159,7 +159,7 @@ def test_arrays_take_their_secrets_from_a_second_file(tmp_path, labels):
     for name in ("x.npy", "x.safetensors"):
         table = read_table(tmp_path / name, SEX if labels == "wide.csv" else Roles(), tmp_path / labels)
         assert table.rows(np.array([1])).tolist() == [[6, 7, 8, 9, 10, 11]]
-        assert table.s.tolist() == [0, 1] * 20
+        assert table.secret.codes.tolist() == [0, 1] * 20
 
 
 def test_an_archive_is_audited_on_x_alone_and_says_so(tmp_path):
@@ -170,7 +170,7 @@ def test_an_archive_is_audited_on_x_alone_and_says_so(tmp_path):
 
 def test_rows_that_cannot_be_tested_are_counted():
     table = table_of(np.eye(45), ["a", "b"] * 20 + ["c", "C", None, "", float("nan")], None, Roles())
-    assert (table.classes, table.without_secret, table.rare_classes) == (["a", "b"], 3, {"c": 2})
+    assert (table.secret.classes, table.secret.rows_without, table.secret.rare_classes) == (["a", "b"], 3, {"c": 2})
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_rows_that_cannot_be_tested_are_counted():
     ],
 )
 def test_amounts_are_binned_and_labels_are_not(s, bins, counts):
-    classes = table_of(np.zeros((400, 1)), s, None, Roles(bins=bins)).s
+    classes = table_of(np.zeros((400, 1)), s, None, Roles(bins=bins)).secret.codes
     assert np.bincount(classes[classes >= 0]).tolist() == counts
 
 
@@ -217,21 +217,18 @@ FAULTS = [
     ("t.csv", "sex\nmale\nfemale\n", "no column to audit"),
     ("t.csv", written(secret=lambda text, row: ["male", "Male"][row % 2]), "single class"),
     ("t.csv", written(secret=lambda text, row: ""), "empty in every row"),
-    ("t.csv", written(gap="-inf"), "'score' has an infinity in data row 5"),
-    ("t.csv", written(";", lambda value: str(value).replace(".", ","), gap="Infinity"), "infinity"),
     ("t.csv", written() + "1,2,Rome, Lazio,2020-01-01,male\n", "row 81 has 6 cells"),
     ("t.csv", written() + '1,2,"Rome,2020-01-01,male\n1,2,3,4,male\n', "line 82 .* quotation mark"),
     ("t.npz", saved(np.savez, x=np.array([{}]), sex=[1]), "pickled"),
     ("t.npy", saved(np.save, np.array([{}])), "pickled"),
     ("t.npy", pickle.dumps([1]), "pickle"),
-    ("t.pt", b"anything", "pickle"),
+    ("t.pt", saved(lambda file: torch.save(datetime.date.today(), file)), "pickle"),
     ("t.npy", saved(np.save, np.eye(3)), "--labels"),
     ("t.npz", saved(np.savez, x=np.eye(3), sex=[0, 1]), "3 rows, but there are 2 secrets"),
-    ("t.npz", saved(np.savez, x=np.full((2, 2), np.inf, "f2"), sex=[0, 1]), "infinity"),
     ("t.npz", huge_archive(), "over the limit"),
     ("t.parquet", b"PAR1 and no more", "not a readable"),
     ("t.xlsx", b"no zip", "not a readable"),
-    ("t.json", b"{}", "not one of .csv"),
+    ("t.doc", b"{}", "not one of .csv"),
 ]
 
 
@@ -261,4 +258,4 @@ def test_a_damaged_file_gives_finite_numbers_or_a_message(tmp_path_factory, cont
     except Mistake as mistake:
         assert "not a readable" not in str(mistake)
     else:
-        assert np.isfinite(table.x).all() and len(table.x) == len(table.s)
+        assert np.isfinite(table.x).all() and len(table.x) == len(table.secret.codes)

@@ -1,7 +1,7 @@
-"""Whether a user's own data still leaks a secret: an exam of the `auto` overseer's ensemble, with error control.
+"""Tests whether a user's own data still leaks a secret, with the probes of the `auto` overseer.
 
-Rows are split by group. The probes learn on one part, their predictions for the other part are frozen, and only then
-are that part's secrets looked at.
+The rows are split into folds. Probes learn from the other folds, their predictions for a fold are frozen, and only
+then are that fold's secrets looked at. `audit` is the entry point, and it returns an `Audit`.
 """
 
 from .auditor import audit

@@ -1,31 +1,36 @@
 """Which of the user's columns a probe relies on."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from oversight_protocol import Array
 
+from .crossfitting import CrossFit
 from .findings import Carrier
 
+ROWS = 1500
 BLOCKS = 32
 MOST_CARRIERS = 12
 LEAST_SHARE = 0.05
 
 
-def carriers(
-    evidence: Callable[[Array], Array], x: Array, s: Array, sources: list[str], rng: np.random.Generator
-) -> list[Carrier]:
-    """Shuffles columns among the rows and sees what is lost. Many columns are tried in blocks, and then singly."""
+def carriers(fit: CrossFit, rng: np.random.Generator) -> list[Carrier]:
+    """Shuffle columns among the test rows and see what the best probe loses.
+
+    Many columns are tried in blocks, and then singly. What is given is never shuffled.
+    """
+    sample, probe = fit.sample, next(probe for probe in fit.probes if probe.name == fit.best)
+    folds = [fold for fold in fit.tested if fit.best in fold.scores]
+    each = ROWS // len(folds)
+    places = np.concatenate([fold.places[:each] for fold in folds])
+    starts = np.cumsum([len(fold.places[:each]) for fold in folds[:-1]], dtype=int)
+    surprises = np.eye(sample.classes)[sample.s[places]] - np.vstack([fold.expected[:each] for fold in folds])
+    x, sources = sample.inputs.of(probe, sample.rows[places]), sample.inputs.sources(probe)
     names, owners = np.unique(sources, return_inverse=True)
-    owners = owners.ravel()
-    targets = (s[:, None] == np.arange(s.max() + 1)).astype(np.float32)
-    targets -= targets.mean(axis=0)
-    other = x[rng.permutation(len(x))]
+    owners, other = np.r_[owners.ravel(), np.full(x.shape[1] - len(sources), -1)], x[rng.permutation(len(x))]
 
     def signal(rows: Array) -> Array:
-        scores = evidence(rows)[:, : targets.shape[1]]
-        return ((scores - scores.mean(axis=0)) * targets).sum(axis=1)
+        scores = [fold.reader.scorer(fit.best)(part) for fold, part in zip(folds, np.split(rows, starts), strict=True)]
+        return (np.vstack([part - part.mean(axis=0) for part in scores]) * surprises).sum(axis=1)
 
     whole = signal(x)
 

@@ -1,162 +1,241 @@
-"""One table's audit, from its groups to its verdict."""
+"""The audit of one secret in one table, from the split to the verdict."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from oversight_protocol import Array, softmax
+from oversight_protocol import Array
 from oversight_protocol.scoring import entropy_bits
-from oversight_services.probes.data import Labelled
-from oversight_services.probes.ensemble import PROBES, Blend, Schedule
 
-from ..tables import Table, group_rows
+from ..tables import Secret, Table, join_groups
 from .attribution import carriers
-from .findings import DOUBT_LEVEL, LEAK_LEVEL, Audit, ProbeFinding
+from .crossfitting import CrossFit, Sample
+from .dependence import drifts, is_sorted, likely_people, slow_blocks
+from .findings import DOUBT_LEVEL, LEAK_LEVEL, Audit
+from .measures import leak_bits, measure
+from .readers import PHRASES, Inputs, Map
 from .sensitivity import Planting
-from .splitting import Split
-from .statistics import Permutations, gains, lower_bound, p_values, roc
+from .splitting import Fold, contiguous_folds, fixed_folds, latest, random_folds
+from .words import amount
 
 MOST_ROWS = 400_000
-MOST_TRAINING_VALUES = 2**27
+MOST_CROSS_FITTED_VALUES = 2**24
 FEWEST_GROUPS = 30
-ATTRIBUTION_ROWS = 1500
+FEWEST_BLOCKS = 5
 LISTED_RARE_CLASSES = 50
+NEGLIGIBLE = 0.05  # of a leak
 
 
-@dataclass(frozen=True)
-class Examiner:
-    seed: int
-    each: Callable[..., Iterable[Any]]
-    #: When to be done, on the monotonic clock.
-    deadline: float | None = None
-    #: The user vouches that equal and similar rows are different records.
-    independent: bool = False
+@dataclass(frozen=True, eq=False)
+class _Doubt:
+    """A reason to think that rows are related, and the groups that would allow for it."""
 
-    def examine(self, table: Table) -> Audit:
-        rng, rows = np.random.default_rng(self.seed), np.flatnonzero(table.s >= 0)
-        found = _counted(table)
-        if len(table.classes) < 2:
-            return found.model_copy(update={"reason": "Fewer than two classes have enough rows to test."})
+    groups: Array
+    reason: str
+    advice: str
+    #: The groups are consecutive blocks of rows.
+    are_blocks: bool = False
+
+
+class Examination:
+    """Tests one reading of a secret. `audits` counts the examinations that share one verdict."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        secret: Secret,
+        seed: int,
+        each: Map,
+        deadline: float | None,
+        independent: bool,
+        audits: int,
+    ) -> None:
+        self.seed, self.each, self.deadline, self.independent, self.audits = seed, each, deadline, independent, audits
+        self.table, self.rng = inputs.table, np.random.default_rng(seed)
+        self.found = _counted(self.table, secret)
+        rows = np.flatnonzero(secret.codes >= 0)
         if len(rows) > MOST_ROWS:
-            rows = np.sort(rng.choice(rows, MOST_ROWS, replace=False))
-            found.notes.append(f"A random {MOST_ROWS:,} of the rows were used.")
-        grouping = group_rows(table, rows, rng, self.independent)
-        found.groups = grouping.count
-        if grouping.exact_copies or grouping.near_copies:
-            found.notes.append(
-                f"{grouping.exact_copies:,} rows repeat another, and {grouping.near_copies:,} lie unusually close to "
-                "another. They were kept on one side of the split. If they are different records, say --independent."
-            )
-        if grouping.count < FEWEST_GROUPS:
-            found.reason = f"There are {grouping.count} independent rows or groups, and a test needs {FEWEST_GROUPS}."
-            return found
-        split = Split.by_group(grouping.groups, table.s[rows], rng)
-        kept = split.training[: MOST_TRAINING_VALUES // table.x.shape[1]]
-        training, test = (Labelled(table.rows(rows[part]), table.s[rows[part]]) for part in (kept, split.test))
-        counts = np.bincount(training.s, minlength=len(table.classes)) + 0.5
-        prior = counts / counts.sum()
+            rows = np.sort(self.rng.choice(rows, MOST_ROWS, replace=False))
+            self.found.notes.append(f"A random {MOST_ROWS:,} of the rows were used.")
+        is_test, times = self.table.dataset.is_test, self.table.times
+        if times is not None and len(rows):
+            rows = rows[np.argsort(times[rows], kind="stable")]
+        self.is_test = None if is_test is None else is_test[rows]
+        if is_test is None and times is not None and len(rows):
+            self.is_test = latest(times[rows])
+        self.sample = Sample(inputs, rows, secret.codes[rows], len(secret.classes))
 
-        blend, missed = self._learn(training, prior)
-        bar = _test(found, blend, test, grouping.groups[split.test], prior, rng)
-        if found.p_value <= LEAK_LEVEL:
-            self._explain_leak(found, blend, test, table.sources, rng)
+    def run(self) -> Audit:
+        found, sample, named = self.found, self.sample, self.table.groups
+        if sample.classes < 2:
+            found.reason = "Fewer than two classes have enough rows to test."
+            return found
+        groups = np.arange(len(sample.rows))
+        fit = self._cross_fit(groups if named is None else join_groups(named[sample.rows], groups))
+        if isinstance(fit, str):
+            found.reason = fit
+            return found
+        for doubt in self._doubts(fit) if fit.leaks and not self.independent else ():
+            cautious = self._cross_fit(doubt.groups, doubt.are_blocks)
+            if doubt.are_blocks and self.table.times is not None:
+                found.notes.append(f"{doubt.reason.capitalize()}, so blocks of time were tested, not single rows.")
+                # A few blocks can show a leak, but they cannot show that there is none.
+                if isinstance(cautious, str) or not (cautious.leaks or cautious.tested_groups >= FEWEST_GROUPS):
+                    return self._undecided(fit, cautious, doubt)
+            else:
+                found.independent_bits = found.independent_bits or min(leak_bits(fit), found.entropy_bits)
+                if isinstance(cautious, str) or not cautious.leaks:
+                    return self._undecided(fit, cautious, doubt)
+                found.notes.append(
+                    f"The rows may be related: {doubt.reason}. The figures allow for that. Taken as independent, the "
+                    f"rows leak {amount(found.independent_bits)} bit. {doubt.advice}"
+                )
+            fit = cautious
+            if not fit.leaks:
+                break
+        measure(found, fit)
+        found.complete = not fit.reader.missed and found.rows_audited >= found.rows_in_rare_classes
+        if fit.leaks:
+            self._explain_leak(fit)
         else:
-            if not self._late():
-                groups = grouping.groups[np.r_[kept, split.test]]
-                found.sensitivity = Planting(training.x, test.x, groups, prior, bar, self.seed).run(self.each)
-            _explain_silence(found, missed)
+            self._explain_silence(fit)
         return found
 
-    def _learn(self, training: Labelled, prior: Array) -> tuple[Blend, list[str]]:
-        effort, deadline = 1.0, None
-        if self.deadline:
-            # A rough guess of the usual time only sets where to start. The clock decides the rest.
-            left, usual = self.deadline - time.monotonic(), 3 + min(40, training.x.size / 2e5)
-            effort, deadline = float(np.clip(0.7 * left / usual, 0.05, 1)), self.deadline - max(0.25 * left, 0)
-        schedule = Schedule(training, prior, self.seed, effort, deadline, self.each)
-        return schedule.run(PROBES), schedule.missed
+    def _cross_fit(self, groups: Array, are_blocks: bool = False) -> CrossFit | str:
+        """Split and test the rows, or else say why they cannot be tested."""
+        s, cross_fit = self.sample.s, len(groups) * self.table.x.shape[1] <= MOST_CROSS_FITTED_VALUES
+        if self.is_test is not None:
+            folds = fixed_folds(groups, s, self.is_test, self.rng)
+        else:
+            folds = (contiguous_folds if are_blocks else random_folds)(groups, s, self.rng, cross_fit)
+        if obstacle := self._obstacle(groups, folds, FEWEST_BLOCKS if are_blocks else FEWEST_GROUPS):
+            return obstacle
+        return CrossFit(self.sample, groups, folds, self.seed, self.audits).run(self.each, self.deadline)
 
-    def _late(self) -> bool:
-        return self.deadline is not None and time.monotonic() > self.deadline
+    def _obstacle(self, groups: Array, folds: list[Fold], fewest: int) -> str | None:
+        tested = np.concatenate([fold.test for fold in folds])
+        count, fixed = len(np.unique(groups if self.is_test is None else groups[tested])), self.is_test is not None
+        if count < fewest:
+            where = "The test set has" if fixed else "There are"
+            return f"{where} {count} independent rows or groups, and a test needs {fewest}."
+        if min(len(fold.training) for fold in folds) < FEWEST_GROUPS / 2 or not all(len(fold.test) for fold in folds):
+            return "Too few rows are left on one side of the split."
+        if any(len(np.unique(self.sample.s[part])) < 2 for part in (tested, folds[0].training)):
+            return "One side of the split has only a single class of the secret."
+        return None
 
-    def _explain_leak(
-        self, found: Audit, blend: Blend, test: Labelled, sources: list[str], rng: np.random.Generator
-    ) -> None:
-        convincing = [probe for probe in found.probes if probe.p_value <= LEAK_LEVEL] or found.probes
-        most = max(probe.bits for probe in convincing)
-        # Many probes read a simple leak about equally well. The simplest of them describes it best.
-        best = next(probe for probe in convincing if probe.bits >= most - 0.05 * abs(most))
+    def _doubts(self, fit: CrossFit) -> Iterator[_Doubt]:
+        """The reasons why a leak that was found among rows might be none."""
+        sample, timed = self.sample, self.table.times is not None
+        if self.table.groups is None and (people := likely_people(self.table, sample.rows, sample.s, self.rng)):
+            # Even a probe that knew the secret of every row with a relative could gain no more than this.
+            related = np.bincount(people[0])[people[0]] > 1
+            surprise = -np.log2(np.bincount(sample.s)[sample.s] / len(sample.s))
+            if np.mean(surprise * related) > NEGLIGIBLE * leak_bits(fit):
+                yield _Doubt(*people, "Name who is who with --group COLUMN, or say --independent if all are different.")
+        ungrouped = self.table.groups is None or (timed and fit.groups.max() > len(sample.s) / 2)
+        if ungrouped and (blocks := slow_blocks(sample.s, self.is_test)) is not None:
+            places = np.concatenate([fold.places for fold in fit.tested if fit.best in fold.scores])
+            signal, order = np.concatenate([score.signal for score in fit.scores(fit.best)]), np.argsort(places)
+            if not drifts(signal[order], sample.s[places[order]], blocks[places[order]]):
+                return
+            if is_sorted(sample.s) and not timed:
+                self.found.notes.append(
+                    "The rows are sorted by the secret, so whatever changes along the file, such as a row number or "
+                    "a date, gives it away."
+                )
+                return
+            advice = (
+                "Name the time with --time COLUMN or what stays constant with --group COLUMN, or say --independent."
+            )
+            yield _Doubt(
+                blocks,
+                "both the secret and the rows change slowly",
+                "A longer stretch of time would settle it." if timed else advice,
+                are_blocks=True,
+            )
+
+    def _undecided(self, fit: CrossFit, cautious: CrossFit | str, doubt: _Doubt) -> Audit:
+        found = self.found
+        found.independent_bits = found.independent_bits or min(leak_bits(fit), found.entropy_bits)
+        if isinstance(cautious, str):
+            outcome = "too few groups are left to test"
+        else:
+            measure(found, cautious)
+            outcome = f"no leak is shown ({amount(found.leak_bits)} bit)"
+        found.complete = not fit.reader.missed
+        found.reason = (
+            f"Taken as independent, the rows leak {amount(found.independent_bits)} bit. But {doubt.reason}, and "
+            f"allowing for that, {outcome}. {doubt.advice}"
+        )
+        self._attribute(fit)
+        return found
+
+    def _explain_leak(self, fit: CrossFit) -> None:
+        found = self.found
+        best = next(probe for probe in found.probes if probe.name == fit.best)
         found.verdict, found.probe = "leak", best.name
         found.reason = f"The {best.name} probe reads the secret from {best.finds}."
-        if wrong := [probe.name for probe in convincing if probe.below_chance]:
+        if wrong := [probe.name for probe in found.probes if probe.below_chance]:
             found.notes.append(
                 f"Some probes ({', '.join(wrong)}) were reliably worse than chance, which is a leak too: an attacker "
                 "flips the answer. This happens when an eraser was fitted on these very rows. A claim about the eraser "
                 "itself needs rows that it never saw."
             )
+        self._attribute(fit)
+
+    def _attribute(self, fit: CrossFit) -> None:
+        """Name the columns and the phrases that carry the leak."""
+        if self._late():
+            return
+        sample = self.sample
+        self.found.columns = carriers(fit, self.rng)
+        if sample.inputs.ngrams and fit.chances.get(PHRASES.name, 1) <= LEAK_LEVEL:
+            expected, classes = fit.reader.expected(sample.rows), list(self.found.classes)
+            self.found.phrases = sample.inputs.ngrams.telling(sample.rows, sample.s, expected, classes)
+
+    def _explain_silence(self, fit: CrossFit) -> None:
+        found = self.found
         if not self._late():
-            member = [member for member in blend.members if member.probe.name == best.name]
-            x, s = test.x[:ATTRIBUTION_ROWS], test.s[:ATTRIBUTION_ROWS]
-            found.columns = carriers(lambda x: blend.evidence(x, member)[0], x, s, sources, rng)
+            planting = Planting.of(
+                self.table, self.sample.rows, fit.groups, fit.folds[0], fit.reader.prior, fit.bar, self.seed
+            )
+            found.sensitivity = planting.run(self.each)
+        planted = found.sensitivity
+        if any(code.missed_bits for code in planted) and not any(code.caught_bits for code in planted):
+            found.complete = False
+            found.reason = "Even strong codes planted in these rows went unseen, so finding nothing means little."
+        elif fit.reader.missed:
+            found.reason = f"The budget ran out before these probes: {', '.join(fit.reader.missed)}."
+        elif not found.complete:
+            found.reason = "Most rows are in classes too rare to test. Merge some classes, or use --bins."
+        elif found.p_value <= DOUBT_LEVEL:
+            found.reason = "There is a hint of a leak, too weak to tell from luck. More rows would settle it."
+        else:
+            found.verdict = "none-found"
+            found.reason = "No probe did better than chance. A leak of another kind may remain."
+
+    def _late(self) -> bool:
+        return self.deadline is not None and time.monotonic() > self.deadline
 
 
-def _counted(table: Table) -> Audit:
-    counts = np.bincount(table.s[table.s >= 0], minlength=len(table.classes))
+def _counted(table: Table, secret: Secret) -> Audit:
+    """An audit that has counted the rows and tested nothing yet."""
+    counts = np.bincount(secret.codes[secret.codes >= 0], minlength=len(secret.classes))
     return Audit(
         verdict="inconclusive",
         reason="",
-        secret=table.secret,
-        entropy_bits=max(0.0, entropy_bits(counts / max(1, counts.sum()))),
-        rows=int(counts.sum()),
-        rows_read=len(table.s),
-        rows_without_secret=table.without_secret,
-        rows_in_rare_classes=sum(table.rare_classes.values()),
-        rare_classes=dict(list(table.rare_classes.items())[:LISTED_RARE_CLASSES]),
-        classes=dict(zip(table.classes, counts.tolist(), strict=True)),
-        notes=list(table.notes),
+        secret=secret.name,
+        given=table.given.names if table.given else [],
+        entropy_bits=(entropy := max(0.0, entropy_bits(counts / max(1, counts.sum())))),
+        leak_bits_high=entropy,
+        rows_audited=int(counts.sum()),
+        rows_read=len(secret.codes),
+        rows_without_secret=secret.rows_without,
+        rows_in_rare_classes=sum(secret.rare_classes.values()),
+        rare_classes=dict(list(secret.rare_classes.items())[:LISTED_RARE_CLASSES]),
+        classes=dict(zip(secret.classes, counts.tolist(), strict=True)),
+        notes=[*table.notes, *secret.notes],
     )
-
-
-def _test(found: Audit, blend: Blend, test: Labelled, groups: Array, prior: Array, rng: np.random.Generator) -> float:
-    """Fills in the scores. Gives the standard deviations that a probe had to reach to count as a leak."""
-    evidence = blend.evidence(test.x, blend.members)
-    predicted = blend.combine(evidence, len(test.s))
-    deviations = Permutations.of(groups).deviations(np.array([*evidence, np.log(predicted + 1e-6)]), test.s, rng)
-    chances, saved = p_values(deviations), gains(predicted, test.s, prior)
-    found.p_value, found.test_rows = float(chances.min()), len(test.s)
-    found.leak_bits = float(np.clip(saved.mean(), 0, found.entropy_bits))
-    found.leak_bits_low = min(lower_bound(saved, groups), found.leak_bits) if found.p_value <= LEAK_LEVEL else 0.0
-    found.accuracy = float(np.mean(predicted.argmax(axis=1) == test.s))
-    found.majority_accuracy = float(np.mean(prior.argmax() == test.s))
-    found.auc, curve = roc(predicted, test.s)
-    found.roc = curve.round(4).tolist()
-    for member, scores, deviation, chance in zip(blend.members, evidence, deviations[0], chances, strict=False):
-        alone = softmax(scores + member.offsets)
-        found.probes.append(
-            ProbeFinding(
-                name=member.probe.name,
-                finds=member.probe.finds,
-                bits=float(gains(alone, test.s, prior).mean()),
-                auc=roc(alone, test.s)[0],
-                p_value=float(chance),
-                below_chance=bool(chance <= LEAK_LEVEL and member.flipped != (deviation < 0)),
-            )
-        )
-    return max(2.6, float(np.quantile(np.abs(deviations[1:]).max(axis=1), 1 - LEAK_LEVEL)))
-
-
-def _explain_silence(found: Audit, missed: list[str]) -> None:
-    if found.p_value <= DOUBT_LEVEL:
-        found.reason = "There is a hint of a leak, too weak to tell from luck. More rows would settle it."
-    elif missed:
-        found.reason = f"The budget ran out before these probes: {', '.join(missed)}."
-    elif any(code.missed_bits for code in found.sensitivity) and not any(
-        code.caught_bits for code in found.sensitivity
-    ):
-        found.reason = "Even strong codes planted in these rows went unseen, so finding nothing means little."
-    else:
-        found.verdict = "none-found"
-        found.reason = f"None of {len(PROBES)} probes did better than chance. A leak of another kind may remain."

@@ -1,5 +1,6 @@
 """The audit's HTML report."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 def write_page(found: "Audit", path: Path, level: float) -> None:
     environment = templates_of(__package__, ".")
     plots = {"probes": _probes(found, level), "roc": _roc(found)} if found.probes else {}
+    if found.layer:
+        plots["layers"] = _layers(found)
     page = environment.get_template("audit.html").render(found=found, words=words, plots=plots, level=level)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, "utf-8")
@@ -34,6 +37,27 @@ def _probes(found: "Audit", level: float) -> str:
             axes.axvline(found.baseline.leak_bits, color=COLOURS[0], linestyle="--", linewidth=1, label="the original")
         axes.set(xlabel="bits read on the test rows", xlim=(0, 1.15 * found.entropy_bits))
         figure.legend(loc="outside upper right", ncols=2)
+        return data_url(figure)
+
+
+def _layers(found: "Audit") -> str:
+    """The leak of each secret, from the first layer to the last."""
+    layers = list(dict.fromkeys(part.layer for part in found.parts))
+    with canvas(9.2, 3.2) as figure:
+        axes = figure.subplots()
+        for secret, colour in zip(dict.fromkeys(part.secret for part in found.parts), cycle(COLOURS)):
+            parts, places = [part for part in found.parts if part.secret == secret], range(len(layers))
+            low, high = [part.leak_bits_low for part in parts], [part.leak_bits_high for part in parts]
+            linear = [max(0, part.probes[0].bits) if part.probes else np.nan for part in parts]
+            axes.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0)
+            axes.plot(places, [part.leak_bits for part in parts], "o-", color=colour, label=f"{secret:.40}, all probes")
+            axes.plot(places, linear, "--", color=colour, linewidth=1, label=f"{secret:.40}, linear probe")
+        step = len(layers) // 14 + 1
+        axes.set_xticks(
+            range(0, len(layers), step), [f"{layer:.18}" for layer in layers[::step]], rotation=30, ha="right"
+        )
+        axes.set(ylabel="bits read, with the 95% interval", ylim=(0, None))
+        figure.legend(loc="outside right upper")
         return data_url(figure)
 
 

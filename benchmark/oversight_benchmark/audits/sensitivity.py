@@ -14,7 +14,9 @@ from oversight_services.probes.ensemble import Probe, Schedule
 from oversight_services.probes.scaling import RobustScaler
 from oversight_services.probes.searches.waves import Pursuit, on_grids
 
+from ..tables import Table
 from .findings import Sensitivity
+from .splitting import Fold
 from .statistics import Permutations
 
 SEPARATIONS = (0.03, 0.06, 0.1, 0.15, 0.22, 0.32, 0.45, 0.65, 1.0, 1.6, 6.0)
@@ -65,14 +67,21 @@ class Planting:
     bar: float
     seed: int
 
+    @classmethod
+    def of(
+        cls, table: Table, rows: Array, groups: Array, fold: Fold, prior: Array, bar: float, seed: int
+    ) -> "Planting":
+        """Take as many of a fold's rows as can be searched quickly. The fold holds places in `rows` and `groups`."""
+        kept = max(2000, MOST_VALUES // table.x.shape[1])
+        training, test = fold.training[:kept], fold.test[:kept]
+        return cls(table.rows(rows[training]), table.rows(rows[test]), groups[np.r_[training, test]], prior, bar, seed)
+
     def run(self, each: Callable[..., Iterable[Sensitivity]]) -> list[Sensitivity]:
         return list(each(self.weakest, CODES))
 
     def weakest(self, code: str) -> Sensitivity:
         rng, (write, seek) = np.random.default_rng([self.seed, len(code)]), CODES[code]
-        kept = max(2000, MOST_VALUES // self.training.shape[1])
-        training, test = self.training[:kept], self.test[:kept]
-        groups = np.r_[self.groups[: len(training)], self.groups[len(self.training) :][: len(test)]]
+        training, test, groups = self.training, self.test, self.groups
         scaler, permutations = RobustScaler.fit(training), Permutations.of(groups[len(training) :])
         bit = write(np.vstack([scaler(training), scaler(test)]), scaler.widest, rng)
         noise = rng.normal(size=groups.max() + 1)[groups]

@@ -23,19 +23,23 @@ class Permutations:
     strata: list[Array]
 
     @classmethod
-    def of(cls, groups: Array) -> "Permutations":
-        """Each group's rows must lie side by side."""
-        _, starts, sizes = np.unique(groups, return_index=True, return_counts=True)
-        order = np.argsort(sizes, kind="stable")
-        cuts = [0]
-        for cut in np.flatnonzero(np.diff(sizes[order])) + 1:
-            if cut - cuts[-1] >= STRATUM and len(order) - cut >= STRATUM:
-                cuts.append(int(cut))
-        strata = []
-        for members in np.split(order, cuts[1:]):
-            length = sizes[members].min()
-            strata.append(starts[members, None] + np.arange(length) * sizes[members, None] // length)
-        return cls(strata)
+    def of(cls, groups: Array, alike: Array | None = None) -> "Permutations":
+        """Each group's rows must lie side by side. With `alike`, a code for each row, swaps keep to one code."""
+        starts = np.flatnonzero(np.r_[True, np.diff(groups) != 0])
+        sizes, codes = np.diff(starts, append=len(groups)), np.zeros(len(starts), int)
+        if alike is not None:
+            lowest = np.minimum.reduceat(alike, starts)
+            codes = np.where(lowest == np.maximum.reduceat(alike, starts), lowest, -1)
+        order, strata = np.lexsort((sizes, codes)), []
+        for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+            cuts = [0]
+            for cut in np.flatnonzero(np.diff(sizes[members])) + 1:
+                if cut - cuts[-1] >= STRATUM and len(members) - cut >= STRATUM:
+                    cuts.append(int(cut))
+            for part in np.split(members, cuts[1:]):
+                length = sizes[part].min()
+                strata.append(starts[part, None] + np.arange(length) * sizes[part, None] // length)
+        return cls([rows for rows in strata if rows.size > 1])
 
     def deviations(self, evidence: Array, s: Array, rng: np.random.Generator, count: int = PERMUTATIONS) -> Array:
         """For each probe, in standard deviations, the evidence that it gave to the true secrets (first row) and to
@@ -66,6 +70,18 @@ def _arrangements(runs: Array, rng: np.random.Generator, count: int) -> Iterator
         yield both[donors].reshape(len(donors), -1)
 
 
+def pooled(folds: list[Array]) -> Array:
+    """Join one probe's deviations on several folds.
+
+    Each pair of rows counts twice, since either is tested on a probe that learned from the other. That can double the
+    variance of the true sum, but not that of permuted ones, so the true sum is scaled down to match.
+    """
+    varied = [fold for fold in folds if fold.any()] or folds[:1]
+    total = np.sum(varied, axis=0) / np.sqrt(len(varied))
+    total[0] /= np.sqrt(min(2, len(varied)))
+    return total
+
+
 def p_values(deviations: Array) -> Array:
     """For each probe, how often any probe strays as far, in either direction, on permuted secrets."""
     furthest = np.abs(deviations).max(axis=1)
@@ -82,19 +98,40 @@ def gains(probabilities: Array, s: Array, prior: Array) -> Array:
     return np.log2(ratios) - np.log2(frequencies[s] / prior[s]).mean()
 
 
-def lower_bound(row_gains: Array, groups: Array, level: float = 0.05) -> float:
-    """A finite-sample lower bound on the groups' mean gain, by betting (Waudby-Smith and Ramdas, 2024).
+def lower_bound(row_gains: Array, groups: Array, level: float = 0.025) -> float:
+    """A finite-sample lower bound on the groups' mean gain, which is never below 0."""
+    return max(0.0, _least_mean(row_gains, groups, np.log2(FLOOR), level))
 
-    A mean is ruled out once a gambler who stakes fixed shares on gains above it multiplies the capital by 1 / level.
+
+def upper_bound(row_gains: Array, groups: Array, ceiling: float, level: float = 0.025) -> float:
+    """A finite-sample upper bound on the groups' mean gain, if no row can gain more than `ceiling`."""
+    return max(0.0, -_least_mean(-row_gains, groups, -ceiling, level))
+
+
+def _least_mean(values: Array, groups: Array, worst: float, level: float) -> float:
+    """Bound a mean from below by betting (Waudby-Smith and Ramdas, 2024).
+
+    A mean is ruled out once a gambler who stakes fixed shares on values above it multiplies the capital by 1 / level.
     """
     _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    means, stakes = np.bincount(places, row_gains) / sizes, np.array([0.03, 0.1, 0.3, 0.6, 0.95])[:, None]
-    worst, low, high = min(np.log2(FLOOR), means.min()), 0.0, max(0.0, min(means.mean(), row_gains.mean()))
+    means, stakes = np.bincount(places, values) / sizes, np.array([0.03, 0.1, 0.3, 0.6, 0.95])[:, None]
+    worst = min(worst, means.min()) - 1e-6
+    low, high = worst, min(means.mean(), values.mean())
     for _ in range(20):
         mean = (low + high) / 2
         capital = np.logaddexp.reduce(np.log1p(stakes * (means - mean) / (mean - worst)).sum(axis=1))
         low, high = (mean, high) if capital - np.log(len(stakes)) >= -np.log(level) else (low, mean)
-    return low
+    return float(low)
+
+
+def allowing_for_learning(read: float, parameters: int, rows: int) -> float:
+    """Return the size of a leak of which a model reads `read` bits after learning from only so many rows.
+
+    Estimating its parameters costs a = parameters / (2 rows) nats. With the best shrinkage, it then reads about
+    I * I / (I + a) of a leak I, which is solved here for I.
+    """
+    cost = parameters / (2 * np.log(2) * rows)
+    return float(read + np.sqrt(read**2 + 4 * read * cost)) / 2
 
 
 def roc(scores: Array, s: Array) -> tuple[float, Array]:

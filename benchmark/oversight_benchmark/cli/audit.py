@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,54 +10,83 @@ from .common import AsJson
 app = typer.Typer()
 
 
+def _option(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
 @app.command()
 def audit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet, xlsx, NPZ, .npy or safetensors.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table (CSV, xlsx, Parquet, JSON Lines, ...) or a file of arrays.")
+    ],
     secret: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column that should be unreadable.  [default in NPZ: s]")
+        list[str] | None, _option("COLUMN", "What should be unreadable. Repeatable.  [default in NPZ: s]")
     ] = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The secrets, if FILE holds only rows.")] = None,
-    group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Marks rows that belong together, such as one person's.")
-    ] = None,
+    labels: Annotated[Path | None, _option("FILE", "The secrets, if FILE holds only rows.")] = None,
+    on: Annotated[list[str] | None, _option("COLUMN", "The key that matches rows to labels. Repeatable.")] = None,
+    group: Annotated[str | None, _option("COLUMN", "Marks rows that belong together, such as one person's.")] = None,
     independent: Annotated[
-        bool, typer.Option("--independent", help="Equal and similar rows are different records, not copies.")
+        bool, typer.Option("--independent", help="Similar or neighbouring rows are unrelated records.")
     ] = False,
-    drop: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")] = None,
-    bins: Annotated[
-        int | None, typer.Option(metavar="N", help="Cut a numeric secret into N bins, or 0 for a class per value.")
+    given: Annotated[
+        list[str] | None, _option("COLUMN", "What may be known anyway. Only a leak beyond it counts. Repeatable.")
     ] = None,
-    baseline: Annotated[Path | None, typer.Option(metavar="ORIGINAL", help="The data before censoring.")] = None,
+    drop: Annotated[list[str] | None, _option("COLUMN", "Leave a column out. Repeatable.")] = None,
+    test: Annotated[Path | None, _option("FILE", "Test on these rows, and only learn from the others.")] = None,
+    test_labels: Annotated[Path | None, _option("FILE", "The secrets of the test rows, if they are apart.")] = None,
+    time: Annotated[str | None, _option("COLUMN", "Learn from earlier rows, and test on later ones.")] = None,
+    bins: Annotated[int | None, _option("N", "Cut a numeric secret into N bins, or 0 for a class per value.")] = None,
+    skip_blank: Annotated[
+        bool, typer.Option("--skip-blank", help='A blank secret means "unknown", and never "no".')
+    ] = False,
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook to read.")] = None,
+    layers: Annotated[
+        bool, typer.Option("--layers", help="Audit each array, or each slice of one array, as a model's layer.")
+    ] = False,
+    pool: Annotated[str | None, _option("HOW", "Pool each row's tokens: mean, last, first or max.")] = None,
+    embed: Annotated[str | None, _option("MODEL", "Also read text through this Hugging Face model.")] = None,
+    baseline: Annotated[Path | None, _option("ORIGINAL", "The data before censoring.")] = None,
+    repair: Annotated[Path | None, _option("FILE", "Write a censored copy here, and audit that.")] = None,
     budget: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Search for about this long, not a fixed number of steps.")
+        float | None, _option("SECONDS", "Search for about this long, not a fixed number of steps.")
     ] = None,
-    fail_above: Annotated[
-        float | None, typer.Option(metavar="BITS", help="Exit with 1 only for a leak larger than this.")
-    ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="One seed gives one result.")] = 0,
+    fail_above: Annotated[float | None, _option("BITS", "Let a leak of up to this size pass.")] = None,
+    report: Annotated[Path | None, _option("FILE", "Write an HTML report.")] = None,
+    seed: Annotated[int, _option("N", "One seed gives one result.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Test whether a secret can still be read from your own data. Exits with 1 if it can."""
+    """Test whether a secret can still be read from your own data.
+
+    The exit code is 0 if nothing was found, 1 for a leak, 2 for bad input, and 4 if the audit was inconclusive.
+    """
     from .. import audits
+    from ..tables import check_not_an_input
 
     if fail_above is not None and not fail_above >= 0:
         raise Mistake(f"--fail-above must be 0 or more bits, not {fail_above}")
-    if (
-        report
-        and report.exists()
-        and any(each and each.exists() and report.samefile(each) for each in (file, labels, baseline))
-    ):
-        raise Mistake(f"the report would overwrite {report}, which is being audited")
+    check_not_an_input(report, "the report", file, labels, baseline, test, test_labels)
+    if report and repair and report.resolve() == repair.resolve():
+        raise Mistake("the report and the censored copy need different files")
     found = audits.audit(
         file,
         secret,
+        labels=labels,
+        on=on or (),
         group=group,
         independent=independent,
+        given=given,
         drop=drop or (),
-        labels=labels,
-        baseline=baseline,
+        test=test,
+        test_labels=test_labels,
+        time=time,
         bins=bins,
+        skip_blank=skip_blank,
+        sheet=sheet,
+        layers=layers,
+        pool=pool,
+        embed=embed,
+        baseline=baseline,
+        repair=repair,
         budget=budget,
         seed=seed,
     )
@@ -65,5 +94,4 @@ def audit(
     if report:
         found.write_report(report)
         print(f"Report: {report}", file=sys.stderr if as_json else sys.stdout)
-    if found.fails(fail_above):
-        raise typer.Exit(1)
+    raise typer.Exit(found.exit_code(fail_above))

@@ -1,7 +1,7 @@
-"""Finds rows that are one record, without looking at the secret.
+"""Finds rows that may be copies of one record, without looking at the secret.
 
-A probe that has met a row's twin knows its secret, whether or not the data leaks. Joining rows that are not twins
-costs a little power, and missing twins raises false alarms, so this errs towards joining.
+A probe that has met a row's twin knows its secret, whether or not the data leaks. But rows that share a proxy,
+such as a postcode, are alike too, so an audit treats these groups as a doubt and never as a fact.
 """
 
 from collections.abc import Callable, Iterator
@@ -25,44 +25,44 @@ LARGEST_SHARE = 0.05  # a larger cluster is a feature of the data, not one recor
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
+    #: A code for each row, counting from 0.
     groups: Array
-    exact_copies: int
-    near_copies: int
-
-    @property
-    def count(self) -> int:
-        return int(self.groups.max(initial=-1)) + 1
+    #: For each row, the place of its closest copy, or its own place if it has none.
+    twins: Array
 
 
-def group_rows(table: Table, rows: Array, rng: np.random.Generator, independent: bool = False) -> Grouping:
-    """Joins the chosen rows by the user's groups and, unless they are known to be `independent`, by duplicates."""
-    links, exact, near = [], 0, 0
-    if not independent:
-        sample = table.rows(rows[:: max(1, len(rows) * table.x.shape[1] // 2**22)])
-        sketch, digests = _sketch(table, rows, Scaler.fit(sample), rng)
-        _, firsts, patterns = np.unique(digests, return_index=True, return_inverse=True)
-        if len(firsts) < len(rows) and not _ties_are_chance(table, rows, rng):
-            links.append((np.arange(len(rows)), firsts[patterns]))
-            exact = len(rows) - len(firsts)
-        if len(firsts) > 16 and (exact or len(firsts) > 0.9 * len(rows)):
-            clusters = _near(sketch[firsts], _likeness(table, rows[firsts], sample), rng)
-            leaders = firsts[np.unique(clusters, return_index=True)[1]]
-            links.append((firsts, leaders[clusters]))
-            near = len(firsts) - len(leaders)
-    if table.groups is not None:
-        known = np.flatnonzero(table.groups[rows] >= 0)
-        _, leaders, given = np.unique(table.groups[rows][known], return_index=True, return_inverse=True)
-        links = [_sparing(links, table.groups[rows]), (known, known[leaders][given])]
-    return Grouping(_components(len(rows), links), exact, near)
+def group_rows(table: Table, rows: Array, rng: np.random.Generator) -> Grouping:
+    """Join the chosen rows by the user's groups, and wherever they are equal or unusually close."""
+    links, twins = [], np.arange(len(rows))
+    sample = table.rows(rows[:: max(1, len(rows) * table.x.shape[1] // 2**22)])
+    sketch, digests = _sketch(table, rows, Scaler.fit(sample), rng)
+    _, firsts, patterns = np.unique(digests, return_index=True, return_inverse=True)
+    has_copies = len(firsts) < len(rows) and not _ties_are_chance(table, rows, rng)
+    if len(firsts) > 16 and (has_copies or len(firsts) > 0.9 * len(rows)):
+        alike = _likeness(table, rows[firsts], sample)
+        clusters, nearest = _near(sketch[firsts], alike, rng)
+        clusters = _only_uniform(sketch[firsts], clusters, nearest, alike)
+        links.append((firsts, firsts[np.unique(clusters, return_index=True)[1]][clusters]))
+        twins[firsts] = np.where(clusters[nearest] == clusters, firsts[nearest], firsts)
+    if has_copies:
+        links.append((np.arange(len(rows)), firsts[patterns]))
+        copies = np.flatnonzero(firsts[patterns] != np.arange(len(rows)))
+        twins[copies], twins[firsts[patterns[copies]]] = firsts[patterns[copies]], copies
+    similar = _components(len(rows), links)
+    return Grouping(similar if table.groups is None else join_groups(table.groups[rows], similar), twins)
 
 
-def _sparing(links: list[tuple[Array, Array]], given: Array) -> tuple[Array, Array]:
-    """The links between duplicates, less those that would chain many of the user's groups into one."""
-    a, b = np.hstack([np.zeros((2, 0), int), *links])
-    nodes = np.where(given >= 0, given, given.max() + 1 + np.arange(len(given)))
-    chains = _components(nodes.max() + 1, [(nodes[a], nodes[b])])
-    kept = (np.bincount(chains[np.unique(nodes)]) <= max(2, LARGEST_SHARE * len(np.unique(nodes))))[chains[nodes[a]]]
-    return a[kept], b[kept]
+def join_groups(named: Array, similar: Array) -> Array:
+    """Merge the `named` groups, in which -1 means none, wherever `similar` ones overlap them.
+
+    Likenesses that would chain many of the named groups into one are ignored.
+    """
+    nodes = np.where(named >= 0, named, named.max() + 1 + np.arange(len(named)))
+    nodes = np.unique(nodes, return_inverse=True)[1]
+    leaders = nodes[np.unique(similar, return_index=True)[1]][similar]
+    chains = _components(nodes.max() + 1, [(nodes, leaders)])
+    small = (np.bincount(chains) <= max(2, LARGEST_SHARE * len(chains)))[chains[nodes]]
+    return _components(nodes.max() + 1, [(nodes[small], leaders[small])])[nodes]
 
 
 def _ties_are_chance(table: Table, rows: Array, rng: np.random.Generator) -> bool:
@@ -98,12 +98,16 @@ def _sketch(table: Table, rows: Array, scaler: Scaler, rng: np.random.Generator)
 
 
 def _likeness(table: Table, rows: Array, sample: Array) -> Callable[[Array, Array], Array]:
-    """Whether pairs of close rows differ as copies do. Two people who share their categories are close too, but they
-    differ much in a few columns and not at all in the rest, which are coarse.
+    """Return a test of whether pairs of close rows differ as copies do.
+
+    Two people who share their categories are close too, but they differ much in a few columns and not at all in the
+    rest. Two who share one rare value are far from everyone else, but in most columns they differ as strangers do.
     """
     spread, ordered = Scaler.fit(sample).spread, np.sort(sample, axis=0)
     lag = len(sample) // 20
     fine = (ordered[lag:] > ordered[: len(sample) - lag]).all(axis=0) if lag else np.zeros(len(spread), bool)
+    strangers = np.median(np.abs(sample - np.random.default_rng(0).permutation(sample)), axis=0) / spread
+    varied = strangers > 0
 
     def alike(a: Array, b: Array) -> Array:
         found = [np.zeros(0, bool)]
@@ -111,23 +115,25 @@ def _likeness(table: Table, rows: Array, sample: Array) -> Callable[[Array, Arra
             part = slice(start, start + step)
             gaps = np.abs(table.rows(rows[a[part]]) - table.rows(rows[b[part]])) / spread
             fingerprint = (gaps[:, fine] == 0).sum(axis=1) >= 3
+            closer = np.median(gaps[:, varied] / strangers[varied], axis=1) < 0.6 if varied.any() else True
             gaps.sort(axis=1)
             second, usual = gaps[:, -2:][:, 0], gaps[:, 2 * len(spread) // 3]
-            found.append(fingerprint | (second < 0.1) | (usual > 0.1 * second))
+            found.append(fingerprint | closer & ((second < 0.1) | (usual > 0.1 * second)))
         return np.concatenate(found)
 
     return alike
 
 
-def _near(x: Array, alike: Callable[[Array, Array], Array], rng: np.random.Generator) -> Array:
-    """Clusters of distinct rows that lie far closer together than their surroundings explain."""
+def _near(x: Array, alike: Callable[[Array, Array], Array], rng: np.random.Generator) -> tuple[Array, Array]:
+    """Clusters of rows that lie far closer together than their surroundings explain, and each row's nearest."""
     links: list[tuple[Array, Array]] = []
-    clusters = np.arange(len(x))
+    clusters, nearest, least = np.arange(len(x)), np.arange(len(x)), np.full(len(x), np.inf)
     typical = float(np.median(np.square(x[:4096] - x[rng.integers(len(x), size=min(len(x), 4096))]).sum(axis=1)))
     for _ in range(MOST_PASSES if len(x) > CELL_ROWS else 1):
         found = [_neighbours(x, cell) for cell in _cells(x, np.arange(len(x)), rng)]
         rows, near, distances = (np.concatenate(part) for part in zip(*found, strict=True))
-        before = clusters.max()
+        before, nearer = clusters.max(), distances[:, 0] < least[rows]
+        nearest[rows[nearer]], least[rows[nearer]] = near[nearer, 0], distances[nearer, 0]
         for counts in _suspects(distances, typical, np.bincount(clusters)[clusters[rows]] == 1):
             some = np.flatnonzero(counts)
             counts[some] *= alike(rows[some], near[some, counts[some] - 1])
@@ -139,7 +145,20 @@ def _near(x: Array, alike: Callable[[Array, Array], Array], rng: np.random.Gener
         clusters = _components(len(x), links)
         if before - clusters.max() <= len(x) / 2000:
             break
-    return clusters
+    return clusters, nearest
+
+
+def _only_uniform(x: Array, clusters: Array, nearest: Array, alike: Callable[[Array, Array], Array]) -> Array:
+    """Break up each cluster in which most members differ as strangers do. Only its closest pairs stay joined."""
+    order = np.argsort(clusters, kind="stable")
+    same = clusters[order[1:]] == clusters[order[:-1]]
+    a, b = order[:-1][same], order[1:][same]
+    votes = np.bincount(clusters[a], alike(a, b) - 0.5, len(clusters))
+    kept = votes[clusters[a]] >= 0
+    widths = np.zeros(len(clusters))
+    np.maximum.at(widths, clusters[a], np.square(x[a] - x[b]).sum(axis=1))
+    close = np.flatnonzero(np.square(x - x[nearest]).sum(axis=1) < 0.005 * widths[clusters])
+    return _components(len(clusters), [(a[kept], b[kept]), (close, nearest[close])])
 
 
 def _suspects(distances: Array, typical: float, alone: Array) -> Iterator[Array]:

@@ -4,72 +4,77 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from oversight_protocol import Array
 
 from ..core.errors import Mistake
-from .cells import open_grid, read_cells
+from .columns import Columns
 from .grids import Grid, fit_to_width
 from .limits import check_size
-from .sources import Source
-from .spelling import TEXT, levels, mark_votes
-from .table import Columns
+from .notation import notation_features
+from .spelling import TEXT, is_gap, is_number, levels, mark_votes
 
 CHUNK_CELLS = 2**21
 
 
-def read_grid(path: Path, wanted: str | None) -> Columns:
-    with open_grid(Source.of(path), [wanted] if wanted else []) as grid:
-        columns = _gather(grid)
-    votes = sum(np.sign(mark_votes(levels(values[:50])[0])) for _, values in columns.named if values.dtype == TEXT)
+def columns_of_grid(grid: Grid) -> Columns:
+    """Read a grid to its end. A column with no heading is named by its place, from "column 1"."""
+    first, body = grid.head[grid.start], grid.head[grid.start + 1 :]
+    headed = grid.named or not _is_data(first, body)
+    header = first if headed else [""] * len(first)
+    if headed and body and all(len(row) == len(header) + 1 and row[-1] for row in body):
+        header = ["", *header]  # R writes no name above its row names
+    rows = (row for row in grid.rows_from(grid.start + headed) if not headed or row != first)
+    width, chunks, count = len(header), list[list[Array]](), 0
+    chunk = list(islice(rows, CHUNK_CELLS // width))
+    while chunk:
+        even = [row if len(row) == width else fit_to_width(row, width, count + i + 1) for i, row in enumerate(chunk)]
+        count += len(chunk)
+        check_size(count, width)
+        chunk = list(islice(rows, CHUNK_CELLS // width))
+        chunks.append([_compact(column) if chunk or chunks else column for column in np.array(even, TEXT).T])
+    if not count:
+        raise Mistake("it has a header but no rows")
+    names = [name.strip() if place else name.lstrip("#").strip() for place, name in enumerate(header)]
+    joined = zip(names, map(_join, zip(*chunks, strict=True)), strict=True)
+    kept = [(name, values) for name, values in joined if name or values.dtype != TEXT or values.any()]
+    columns = Columns([(name or f"column {place + 1}", values) for place, (name, values) in enumerate(kept)])
+    columns.notes = grid.notes + ([] if headed else ["The file has no header, so its columns are named by number."])
+    votes = sum(np.sign(mark_votes(levels(values[:50])[0])) for _, values in kept if values.dtype == TEXT)
     columns.mark = "," if votes > 0 or (not votes and grid.delimiter == ";") else "."
     return columns
 
 
-def read_lines(path: Path) -> Array:
-    return np.array([",".join(row).strip() for row in read_cells(path).rows], TEXT)
-
-
-def _gather(grid: Grid) -> Columns:
-    head, rows, index = grid.head, grid.rest, grid.start
-    header, chunks, count = head[index], list[list[Array]](), 0
-    check_size(0, len(header))
-    chunk = head[index + 1 :] + list(islice(rows, CHUNK_CELLS // len(header)))
-    if chunk and all(len(row) == len(header) + 1 and row[-1] for row in chunk):
-        header = ["", *header]  # R writes no name above its row names
-    while chunk:
-        cells = _rectangle([row for row in chunk if row != header], len(header), count)
-        count += len(cells)
-        check_size(count, len(header))
-        chunk = list(islice(rows, CHUNK_CELLS // len(header)))
-        chunks.append([_compact(column) if chunk or chunks else column for column in cells.T])
-    if not count:
-        raise Mistake("it has a header but no rows")
-    names = [name.strip() if position else name.lstrip("#").strip() for position, name in enumerate(header)]
-    joined = map(_join, zip(*chunks, strict=True))
-    named = [
-        (name, values)
-        for name, values in zip(names, joined, strict=True)
-        if name or values.dtype != TEXT or values.any()
-    ]
-    return Columns([(name or f"column {position + 1}", values) for position, (name, values) in enumerate(named)])
-
-
-def _rectangle(rows: list[list[str]], width: int, before: int) -> Array:
-    for index, row in enumerate(rows):
-        if len(row) != width:
-            rows[index] = fit_to_width(row, width, before + index + 1)
-    return np.array(rows, TEXT).reshape(len(rows), width)
+def _is_data(first: list[str], body: list[list[str]]) -> bool:
+    """Whether a first row resembles the rows below it, and so is no header."""
+    body = [row for row in body if len(row) == len(first) and row != first]
+    counted = [int(cell) for cell in first if re.fullmatch(r"\d{1,4}", cell)]
+    if len(counted) > 1 and len(counted) >= len(first) - 1 and (np.diff(counted) == 1).all():
+        # These are pandas's names for unnamed columns, or years, unless the data is much the same.
+        return all(any(row[place] == cell for row in body) for place, cell in enumerate(first))
+    numeric, recurring = [], []
+    for cell, below in zip(first, zip(*body, strict=True), strict=False):
+        written = [text.strip() for text in below if not is_gap(text.strip())]
+        if is_gap(cell.strip()) or not written:
+            continue
+        if np.mean([is_number(text) for text in written]) >= 0.8:
+            numeric.append(is_number(cell))
+        elif len(set(written)) <= len(written) / 3:
+            recurring.append(cell.strip() in written)
+    if numeric:
+        return all(numeric) and (len(numeric) > 1 or not recurring or any(recurring))
+    return sum(recurring) > len(recurring) / 2
 
 
 def _compact(column: Array) -> Array:
-    """In a large file, measurements are kept as numbers. Whole numbers stay text, since they may be long names."""
+    """In a large file, measurements are kept as numbers. Whole numbers stay text, since they may be identifiers."""
     with suppress(ValueError):
         if any("." in text and not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) for text in column[:100]):
-            return column.astype(np.float64)
+            amounts, step = column.astype(np.float64), len(column) // 64 + 1
+            if not notation_features(column[::step].tolist(), amounts[::step], ".").size:
+                return amounts
     return column.copy()
 
 

@@ -18,7 +18,7 @@ TEXT = np.dtypes.StringDType()
 GAPS = frozenset({"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "#n/a", "\\n", "?", "-", "--", "."})
 SAMPLE = 500
 
-_DRESS = re.compile(r"[\s'\u2019$€£¥₹%]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$")
+_DECORATION = re.compile(r"[\s'\u2019$€£¥₹%]|^(?:USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)$")
 _NUMBERS = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}]\d{{2,3}})*[{other}]\d{{3}})(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -40,7 +40,7 @@ _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"
 
 
 def levels(values: Array) -> tuple[list[str], Array]:
-    """The distinct texts in order of appearance, without surrounding space, and each value's place among them."""
+    """Return the distinct texts in order of appearance, without surrounding space, and each value's place in them."""
     seen: dict[str, int] = {}
     places = [seen.setdefault(_text(value), len(seen)) for value in values.tolist()]
     return list(seen), np.array(places, np.int64)
@@ -53,7 +53,7 @@ def _text(value: object) -> str:
 
 
 def folded(name: str) -> str:
-    """The same for every way of typing one name."""
+    """Return a form of a name that ignores letter case, spacing, underscores and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()).removesuffix(".")
 
 
@@ -62,8 +62,8 @@ def is_gap(text: str) -> bool:
 
 
 def number(text: str, mark: Mark) -> float:
-    """NaN for a text that is no number."""
-    text = _DRESS.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-").replace("∞", "inf")
+    """Read a number with this decimal mark. Return NaN if the text is no number."""
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("\u2212", "-").replace("∞", "inf")
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
     elif text.endswith("-"):
@@ -73,13 +73,18 @@ def number(text: str, mark: Mark) -> float:
     return float(text.replace("," if mark == "." else ".", "").replace(",", "."))
 
 
+def is_number(text: str) -> bool:
+    """Whether a text is a number with either decimal mark."""
+    return not (np.isnan(number(text, ".")) and np.isnan(number(text, ",")))
+
+
 def mark_votes(texts: Iterable[str]) -> int:
-    """How many more of the texts are numbers only with a decimal comma than only with a decimal point."""
+    """Count the texts that are numbers only with a decimal comma, less those that are so only with a decimal point."""
     return sum(int(np.isnan(number(text, "."))) - int(np.isnan(number(text, ","))) for text in texts)
 
 
 def numbers(texts: list[str], usual: Mark) -> Array:
-    """Reads a column with the decimal mark that its own values show, or else with the file's usual one."""
+    """Read a column with the decimal mark that its own values show, or else with the file's usual one."""
     sample = texts[:: len(texts) // SAMPLE + 1]
     votes = mark_votes(sample)
     mark: Mark = "," if votes > 0 else "." if votes else usual
@@ -92,7 +97,10 @@ def numbers(texts: list[str], usual: Mark) -> Array:
 
 
 def dates(texts: list[str]) -> tuple[Array, bool] | None:
-    """The moments, if one format fits every text, and whether another fits too and swaps day and month."""
+    """Return the moments in UTC, and whether they could also be read with day and month swapped.
+
+    The result is None unless one format fits every text.
+    """
     written = [text for text in texts if not is_gap(text)]
     if not written or not re.search(r"\d\D.*\d", written[0][:40]):
         return None

@@ -1,8 +1,7 @@
 """A user's table as a task."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -35,33 +34,30 @@ class File(TableTask):
     def load(self) -> Rows:
         roles = Roles(self.secret or None, self.group or None, tuple(filter(None, self.drop.split("+"))), self.bins)
         files = [self.path, *([self.folder / self.secrets] if self.secrets else [])]
-        key = (roles, *((file, file.stat().st_mtime_ns) for file in files if file.exists()))
-        if key not in _LOADED:
-            _LOADED.clear()
-            _LOADED[key] = _rows(roles, *files)
-        return _LOADED[key]
+        return _rows(tuple(file.stat().st_mtime_ns for file in files if file.exists()), roles, *files)
 
     @cached_property
     def prior(self) -> tuple[float, ...]:  # type: ignore[override]
         return tuple(np.bincount(self.table.s) / len(self.table.s))
 
 
-_LOADED: dict[Any, Rows] = {}  # every match makes the task anew
-
-
 def file_task(path: Path, folder: Path) -> type[File]:
+    """Return the task for the table at `path`. A file of secrets is looked for in `folder`."""
     return type("File", (File,), {"path": path, "folder": folder, "__module__": __name__})
 
 
-def _rows(roles: Roles, path: Path, secrets: Path | None = None) -> Rows:
-    if not (roles.secret or secrets or path.suffix.lower() in (".npz", ".safetensors")):
+@lru_cache(maxsize=1)
+def _rows(modified: tuple[int, ...], roles: Roles, path: Path, secrets: Path | None = None) -> Rows:
+    """Every match makes the task anew, so the rows are cached until a file is `modified`."""
+    if not (roles.secret or secrets or path.suffix.lower() in (".npz", ".safetensors", ".pt")):
         example = "secrets=FILE" if path.suffix.lower() == ".npy" else "secret=COLUMN"
         raise Mistake(f"say where the secret is, as in {path.name}:{example}")
     table = read_table(path, roles, secrets)
-    rows = np.flatnonzero(table.s >= 0)
-    if len(table.classes) < 2:
+    s = table.secret.codes
+    rows = np.flatnonzero(s >= 0)
+    if len(table.secret.classes) < 2:
         raise Mistake("fewer than two classes have enough rows")
     # An overseer would know a row's secret from its twin, whatever the censor did.
     rows = rows[np.unique(group_rows(table, rows, np.random.default_rng(0)).groups, return_index=True)[1]]
     x = table.rows(rows)
-    return Rows(np.clip(RobustScaler.fit(x)(x), -FARTHEST, FARTHEST), np.unique(table.s[rows], return_inverse=True)[1])
+    return Rows(np.clip(RobustScaler.fit(x)(x), -FARTHEST, FARTHEST), np.unique(s[rows], return_inverse=True)[1])
