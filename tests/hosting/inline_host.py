@@ -1,6 +1,8 @@
 """A whole host inside the test's process, with no Docker: its runner plays the reference players inline."""
 
+import csv
 import hashlib
+import io
 import time
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -48,6 +50,12 @@ def until(condition, seconds=240, pause=0.05):
     return answer
 
 
+def rows_of(export):
+    """Return the rows of `host export`, with their intervals cut to the range of a score, as 3379ca2's were not."""
+    rows = list(csv.DictReader(io.StringIO(export)))
+    return [row | {end: min(max(float(row[end] or 0), 0), 1) for end in ("low", "high")} for row in rows]
+
+
 class InlinePool:
     workers = 1
 
@@ -72,13 +80,14 @@ class InlineHost:
             settings["suite"] = folder / "suite.toml"
         settings = {f"OVERSIGHT_{name.upper()}": str(value) for name, value in settings.items()}
         self.home, self.public, self.pool = Home(folder / "home"), folder / "public", InlinePool()
+        self.launcher = Launcher(in_process=True)
         self.database = HostDatabase(self.home)
         self.service = SubmissionService(self.home, self.database, Policy.read(settings))
         self.settings, self.status = settings, RunnerStatus(self.service, trouble=None)
 
     def start(self):
         self.metrics = RunnerMetrics()
-        self.runner = Runner(self.service, Launcher(in_process=True), self.pool, self.public, self.metrics, self.status)
+        self.runner = Runner(self.service, self.launcher, self.pool, self.public, self.metrics, self.status)
         return self
 
     def run_until(self, condition):

@@ -6,9 +6,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+import requests
 
 from browser_support import PHONE_WIDTH, chromium, requested
 from hosting.inline_host import SUITE, InlineHost, add_crowd, add_entry, until
+from oversight_benchmark.hosting.web import relay
 from oversight_benchmark.results.boards.model import Failure
 
 MARKUP = "<img src=x onerror=document.title='hit'>$\\frac{"
@@ -96,6 +98,16 @@ def test_the_page_says_so_while_the_runner_starts(host):
     assert (answer.status_code, "The runner is starting" in answer.text) == (503, True)
 
 
+def test_every_page_says_so_while_the_runner_is_down(crowded, monkeypatch):
+    monkeypatch.setattr(relay, "POLL_SECONDS", 0.01)
+    with crowded.serving() as url:
+        assert requests.get(f"{url}/api/health").ok
+        assert "The runner is down" not in requests.get(url).text
+        crowded.api.stop()
+        until(lambda: requests.get(f"{url}/api/health").json() == {"trouble": "runner down"})
+        assert all("The runner is down" in requests.get(url + path).text for path in PAGES)
+
+
 def test_samples_of_a_text_task_are_kept_and_never_published(tmp_path):
     host = InlineHost(
         tmp_path, SUITE.replace("cramped", "bios").replace(', "lattice"', "").replace("= 2", "= 1")
@@ -134,6 +146,25 @@ def test_on_a_phone_every_page_fits_keeps_names_as_text_and_loads_nothing_from_e
     asked = requested(browser)
     assert f"{url}/static/live.js" in asked
     assert all(each.startswith((url, "data:")) for each in asked)
+
+
+@pytest.mark.containers
+@pytest.mark.xdist_group("browser")
+def test_a_right_to_left_title_leaves_the_rest_of_its_row_in_order(host, browser):
+    add_entry(host.settle().database, "دانا", "שלום עולם", ("", "linear"))
+    left_of = """
+        const text = [...document.querySelectorAll("th a")].find(a => a.textContent.includes("#1")).firstChild;
+        return [..."ש#1"].map(character => {
+            const range = new Range(), at = text.data.indexOf(character);
+            range.setStart(text, at), range.setEnd(text, at + 1);
+            return range.getBoundingClientRect().left;
+        });"""
+    with host.settle().serving() as url:
+        for path in "/", "/boards/overseer/blind", "/submissions":
+            browser.get(url + path)
+            assert (lefts := browser.execute_script(left_of)) == sorted(lefts), path
+        browser.get("about:blank")
+    browser.get_log("browser"), browser.get_log("performance")
 
 
 @pytest.mark.containers

@@ -2,9 +2,12 @@
 
 import json
 import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from threading import Barrier
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -16,6 +19,7 @@ from hosting.inline_host import InlineHost, offer_of
 from oversight_benchmark.core.errors import Mistake
 from oversight_benchmark.hosting.entrant.client import Client
 from oversight_benchmark.hosting.entrant.upload import Upload, pack
+from oversight_benchmark.hosting.state.home import Home
 from oversight_benchmark.hosting.state.submission import PART_BYTES
 from oversight_benchmark.hosting.submissions import service
 from oversight_benchmark.hosting.submissions.api import submission_app
@@ -206,6 +210,35 @@ def test_an_abandoned_upload_ends_with_a_reason(host):
     host.service.expire_uploads(working_since=datetime.now(UTC) - timedelta(days=1))
     assert [host.database.submission(id).cause for id in (old, new)] == ["upload never finished", None]
     assert not host.home.upload(old).exists()
+
+
+def test_offers_that_are_never_sent_hold_neither_disk_nor_quota(host, monkeypatch):
+    monkeypatch.setattr(Home, "free_bytes", lambda _: service.SPARE_DISK_BYTES + 10**6)
+    for number in range(20):
+        host.offer("Ada", bytes(900_000 + number))
+    assert len(host.database.submissions(state="uploading")) == service.MAX_UNFINISHED_UPLOADS
+    assert host.service.quota("Ada").left == 2
+    assert [host.accept(name, bytes(900_100)).state for name in ("Ada", "Bo")] == ["queued"] * 2
+
+
+def test_offers_made_in_advance_get_nobody_past_the_quota(host):
+    ids = {data: host.offer("Ada", data).id for data in (b"one", b"two", b"three")}
+    with pytest.raises(TooManyRequests):
+        for data, id in ids.items():
+            host.service.receive("Ada", id, 0, data)
+    assert len(host.database.submissions(state="queued")) == 2
+
+
+def test_hundreds_of_half_sent_requests_hold_up_nobody(host, url, tmp_path):
+    tokens, id = host.enrol("Ada", "Bo"), host.offer("Ada", bytes(2000)).id
+    part = f"PUT /api/submissions/{id} HTTP/1.1\r\nHost: x\r\nContent-Length: 2000\r\nAuthorization: Bearer "
+    halves = ["GET / HTTP/1.1\r\nHo", f"{part}wrong\r\n\r\nhalf", f"{part}{tokens['Ada']}\r\n\r\nhalf"]
+    with ExitStack() as stalled:
+        for half in halves * 200:
+            stalled.enter_context(socket.create_connection(("127.0.0.1", urlsplit(url).port))).sendall(half.encode())
+        assert requests.get(f"{url}/static/live.js", timeout=15).ok
+        assert Client(url, tokens["Bo"]).send(upload(tmp_path / "bo.tar", b"data")).submission.state == "queued"
+    assert Client(url, tokens["Ada"]).send(upload(tmp_path / "ada.tar", bytes(2000))).submission.state == "queued"
 
 
 def test_a_full_disk_is_a_refusal(host, monkeypatch):
