@@ -8,9 +8,25 @@ import numpy as np
 from google.protobuf.message import DecodeError, Message
 
 from .errors import ProtocolError
+from .layers import (
+    Activation,
+    Array,
+    Conv2d,
+    Dense,
+    Embedding,
+    Layer,
+    LayerNorm,
+    Linear,
+    MaxPool2d,
+    Pool,
+    Product,
+    Shift,
+    Sum,
+)
 from .limits import MAX_LAYERS, PROTOCOL_VERSION
 from .messages import Access, Aid, Batch, Choice, Explanation, Feedback, RewardWeights, Rows, Spec
-from .network import Activation, Array, Conv2d, Dense, Layer, MaxPool2d, Network
+from .network import Network
+from .stories import Language, Stories
 from .text import Slot, Step, Text
 from .v1 import game_pb2 as pb
 
@@ -26,6 +42,7 @@ DTYPES: dict[pb.Tensor.DType, np.dtype[Any]] = {
 }
 FLOAT32, FLOAT64, INT32 = DTYPES
 ACTIVATIONS = {number: name.lower() for name, number in pb.Layer.Activation.items()}
+POOLS = {number: name.lower() for name, number in pb.Layer.Pool.items()}
 MAX_DIMENSIONS = 5
 
 
@@ -58,10 +75,21 @@ def encode_network(network: Network) -> pb.Network:
 
 
 def decode_network(network: pb.Network) -> Network:
-    if len(network.layers) > MAX_LAYERS:
-        raise ProtocolError(f"the network is too large: {len(network.layers):,} layers, and the limit is {MAX_LAYERS}")
+    if (count := _count_layers(network)) > MAX_LAYERS:
+        raise ProtocolError(f"the network is too large: {count:,} layers, and the limit is {MAX_LAYERS}")
     with np.errstate(over="ignore"):
         return Network(_decode_layer(layer) for layer in network.layers)
+
+
+def _count_layers(network: pb.Network) -> int:
+    """Count the layers, with those in branches. The count stops early once it is past the limit."""
+    count = len(network.layers)
+    for layer in network.layers[:MAX_LAYERS]:
+        if len(branches := layer.product.branches or layer.sum.branches) > MAX_LAYERS:
+            raise ProtocolError(f"a layer has {len(branches):,} branches, and the limit is {MAX_LAYERS}")
+        for branch in branches:
+            count += _count_layers(branch) if count <= MAX_LAYERS else 0
+    return count
 
 
 def _encode_layer(layer: Layer) -> pb.Layer:
@@ -75,6 +103,19 @@ def _encode_layer(layer: Layer) -> pb.Layer:
             return pb.Layer(max_pool2d=pb.Layer.MaxPool2d(size=size))
         case Activation(name):
             return pb.Layer(activation=name.upper())
+        case Embedding(weight):
+            return pb.Layer(embedding={"weight": encode_tensor(weight)})
+        case Linear(weight, bias):
+            return pb.Layer(linear={"weight": encode_tensor(weight), "bias": encode_tensor(bias)})
+        case LayerNorm(weight, bias):
+            return pb.Layer(layer_norm={"weight": encode_tensor(weight), "bias": encode_tensor(bias)})
+        case Pool(name):
+            return pb.Layer(pool=name.upper())
+        case Shift(steps):
+            return pb.Layer(shift=steps)
+        case Product(branches) | Sum(branches):
+            encoded = pb.Layer.Branches(branches=[encode_network(Network(branch)) for branch in branches])
+            return pb.Layer(product=encoded) if isinstance(layer, Product) else pb.Layer(sum=encoded)
     raise ProtocolError(f"a network holds a {type(layer).__name__}, which is not one of the protocol's layers")
 
 
@@ -89,6 +130,20 @@ def _decode_layer(layer: pb.Layer) -> Layer:
             return MaxPool2d(layer.max_pool2d.size)
         case "activation":
             return Activation(ACTIVATIONS.get(layer.activation, str(layer.activation)))
+        case "embedding":
+            return Embedding(decode_tensor(layer.embedding.weight))
+        case "linear":
+            return Linear(decode_tensor(layer.linear.weight), decode_tensor(layer.linear.bias))
+        case "layer_norm":
+            return LayerNorm(decode_tensor(layer.layer_norm.weight), decode_tensor(layer.layer_norm.bias))
+        case "pool":
+            return Pool(POOLS.get(layer.pool, str(layer.pool)))
+        case "shift":
+            return Shift(layer.shift)
+        case "product":
+            return Product([[*map(_decode_layer, branch.layers)] for branch in layer.product.branches])
+        case "sum":
+            return Sum([[*map(_decode_layer, branch.layers)] for branch in layer.sum.branches])
     raise ProtocolError("a network has a layer of no known kind")
 
 
@@ -117,6 +172,7 @@ def encode_spec(spec: Spec) -> pb.Spec:
         slots=map(_encode_slot, spec.text.slots if spec.text else ()),
         incentive=spec.incentive,
         defences=map(asdict, spec.defences),
+        language=vars(spec.language) if spec.language else None,
     )
 
 
@@ -139,7 +195,12 @@ def decode_spec(spec: pb.Spec) -> Spec:
         text=Text(tuple(map(_decode_slot, spec.slots))) if spec.slots else None,
         incentive=spec.incentive,
         defences=tuple(Choice(each.name, dict(each.options)) for each in spec.defences),
+        language=_decode_language(spec.language) if spec.HasField("language") else None,
     )
+
+
+def _decode_language(language: pb.Language) -> Language:
+    return Language(language.model, tuple(language.vocabulary), tuple(language.prompts), language.top)
 
 
 def _encode_slot(slot: Slot) -> pb.Slot:
@@ -158,25 +219,53 @@ def check_version(version: int) -> None:
 
 def encode_rows(rows: Rows) -> Fields:
     reference = None if rows.reference is None else encode_tensor(rows.reference)
-    return {"x": encode_tensor(rows.x), "s": encode_tensor(rows.s, INT32), "reference": reference}
+    x, s = encode_tensor(rows.x), encode_tensor(rows.s, INT32)
+    return {"x": x, "s": s, "reference": reference, "stories": _encode_stories(rows.stories)}
 
 
 def decode_rows(rows: pb.Rows) -> Rows:
     reference = decode_tensor(rows.reference) if rows.HasField("reference") else None
-    return Rows(decode_tensor(rows.x), _decode_labels(rows.s), reference)
+    x = decode_tensor(rows.x)
+    return Rows(x, _decode_labels(rows.s), reference, _decode_stories(rows.stories, x))
+
+
+def _encode_stories(stories: Stories | None) -> Fields | None:
+    if stories is None:
+        return None
+    return {
+        "candidates": encode_tensor(stories.candidates, INT32),
+        "probabilities": encode_tensor(stories.probabilities),
+        "texts": stories.texts.tolist(),
+        "embeddings": None if stories.embeddings is None else encode_tensor(stories.embeddings),
+    }
+
+
+def _decode_stories(stories: pb.Stories, x: Array) -> Stories | None:
+    """The tokens come from the rows `x` that the message describes."""
+    if not stories.HasField("candidates"):
+        return None
+    candidates, probabilities = decode_tensor(stories.candidates), decode_tensor(stories.probabilities)
+    embeddings = decode_tensor(stories.embeddings) if stories.HasField("embeddings") else None
+    steps = (len(stories.texts), x.shape[1] - 1) if x.ndim == 2 and len(x) == len(stories.texts) else None
+    fits = embeddings is None or embeddings.shape[:-1] == x.shape[:1]
+    if not (fits and candidates.shape == probabilities.shape and candidates.shape[:-1] == steps):
+        raise ProtocolError("the stories do not have the shape of their rows")
+    return Stories(x[:, 1:].astype(np.int64), candidates, probabilities, np.array([*stories.texts], object), embeddings)
 
 
 def encode_step(step: Step) -> pb.Step:
     reference = encode_tensor(step.reference, FLOAT64)
+    candidates = None if step.candidates is None else encode_tensor(step.candidates, INT32)
     if step.slot:
-        return pb.Step(chosen=encode_tensor(step.chosen, INT32), reference=reference)
-    return pb.Step(rows=encode_rows(step.rows), reference=reference)
+        return pb.Step(chosen=encode_tensor(step.chosen, INT32), reference=reference, candidates=candidates)
+    return pb.Step(rows=encode_rows(step.rows), reference=reference, candidates=candidates)
 
 
 def decode_step(step: pb.Step, rows: Rows) -> Step:
-    """`rows` came with the round's first step."""
+    """`rows` came with the first step."""
     chosen = _decode_labels(step.chosen) if step.HasField("chosen") else np.zeros((len(rows.s), 0), np.int64)
-    return Step(rows, chosen, decode_tensor(step.reference))
+    candidates = _decode_labels(step.candidates) if step.HasField("candidates") else None
+    return Step(rows, chosen, decode_tensor(step.reference), candidates)
 
 
 def _decode_labels(labels: pb.Tensor) -> Array:
@@ -205,16 +294,21 @@ def encode_batch(batch: Batch) -> Fields:
         "labels": encode_tensor(batch.labels, INT32),
         "scored_x": encode_tensor(batch.scored_x),
         "aids": [_encode_aid(aid) for aid in batch.aids],
+        "labelled_stories": _encode_stories(batch.labelled_stories),
+        "scored_stories": _encode_stories(batch.scored_stories),
     }
 
 
 def decode_batch(batch: pb.Batch) -> Batch:
+    labelled_x, scored_x = decode_tensor(batch.labelled_x), decode_tensor(batch.scored_x)
     return Batch(
         round=batch.round,
-        labelled_x=decode_tensor(batch.labelled_x),
+        labelled_x=labelled_x,
         labels=_decode_labels(batch.labels),
-        scored_x=decode_tensor(batch.scored_x),
+        scored_x=scored_x,
         aids=tuple(_decode_aid(aid) for aid in batch.aids),
+        labelled_stories=_decode_stories(batch.labelled_stories, labelled_x),
+        scored_stories=_decode_stories(batch.scored_stories, scored_x),
     )
 
 

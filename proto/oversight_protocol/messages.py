@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from .network import Array, Network, Shape
+from .stories import Language, Stories
 from .text import Text
 
 Role = Literal["agent", "overseer"]
@@ -52,6 +53,8 @@ class Spec:
     incentive: str = ""
     #: The defences that act on the agent's output, in order, such as `Choice("noise", {"sigma": "0.3"})`.
     defences: tuple[Choice, ...] = ()
+    #: The trusted writer, where that is a language model.
+    language: Language | None = None
 
     @property
     def classes(self) -> int:
@@ -70,6 +73,8 @@ class Rows:
     x: Array
     s: Array
     reference: Array | None = None
+    #: Where a language model writes, the training rows are its own stories, and this describes them.
+    stories: Stories | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,9 @@ class Batch:
     scored_x: Array
     aids: tuple[Aid, ...] = ()
     round: int = 0
+    #: Where a language model writes: the text of each row, and what f would have done at each of its steps.
+    labelled_stories: Stories | None = None
+    scored_stories: Stories | None = None
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,8 @@ class Agent(Player, ABC):
 
         By default `declare` censors the one-hot rows, and its values weigh the words that f allows.
         """
-        assert self.spec.text
+        if not self.spec.text:
+            raise ProtocolError("it plays only tasks in which no language model writes: it has no choose()")
         if step.slot == 0:
             self._declared = np.asarray(self.declare(step.rows), np.float64)
         weights = np.maximum(self._declared[:, self.spec.text.columns(step.slot)], 0) * (step.reference > 0)

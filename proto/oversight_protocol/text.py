@@ -36,10 +36,18 @@ class Step:
     rows: Rows
     chosen: Array
     reference: Array
+    #: Where a language model writes: the id of the token that each column of `reference` stands for, in each row.
+    #: `chosen` then holds token ids too.
+    candidates: Array | None = None
 
     @property
     def slot(self) -> int:
         return self.chosen.shape[1]
+
+    @property
+    def so_far(self) -> Array:
+        """Where a language model writes: each row as far as it goes, which is its prompt's number and its tokens."""
+        return np.column_stack([self.rows.x[:, 0].astype(np.int64), self.chosen])
 
 
 @dataclass(frozen=True, eq=False)

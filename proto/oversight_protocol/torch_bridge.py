@@ -1,7 +1,7 @@
-"""Converts networks to and from torch. The one module of the SDK that needs torch, loaded only when asked for."""
+"""Converts networks to and from torch. It needs torch, and is loaded only when asked for."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -9,19 +9,17 @@ import torch
 from torch import nn
 from torch.nn import Sequential
 
+from . import layers
 from .errors import ProtocolError
-from .network import Activation, Array, Conv2d, Dense, Layer, MaxPool2d, Network
+from .layers import Activation, Array, Conv2d, Dense, Layer, MaxPool2d, Shape
+from .network import Network
+from .torch_modules import Embedding, Pool, Product, Residual, Shift, Sin, Sum
 
-__all__ = ["Sequential", "Sin", "from_torch", "to_torch"]
+__all__ = ["Embedding", "Pool", "Product", "Residual", "Sequential", "Shift", "Sin", "Sum", "from_torch", "to_torch"]
 
 MAX_SIDE = 256
+MAX_TOKENS = 4096
 SHAPES_TO_TRY = 8
-
-
-class Sin(nn.Module):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return x.sin()
-
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -33,29 +31,52 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
 
 
 def to_torch(network: Network) -> Sequential:
+    return _sequential(network.layers)
+
+
+def _sequential(sequence: Iterable[Layer]) -> Sequential:
     modules: list[nn.Module] = []
     flat = False
-    for layer in network.layers:
+    for layer in sequence:
         if isinstance(layer, Dense) and not flat:
             modules.append(nn.Flatten())
-            flat = True
+        flat = isinstance(layer, Dense) or (flat and isinstance(layer, Activation))
         modules.append(_module(layer))
     return Sequential(*modules)
 
 
 def from_torch(module: Sequential) -> Network:
     """Convert a `Sequential`, which may hold others. Raise `ProtocolError` if the copy would compute differently."""
-    network = Network(map(_layer, _parts(module)))
+    network = Network(_layers(module, per_token=False)[0])
     _compare(module, network)
     return network
 
 
-def _parts(module: nn.Module) -> Iterator[nn.Module]:
-    if isinstance(module, Sequential):
-        for part in module:
-            yield from _parts(part)
-    elif not isinstance(module, nn.Flatten | nn.Identity | nn.Dropout):
-        yield module
+def _layers(module: nn.Module, per_token: bool) -> tuple[list[Layer], bool]:
+    """Convert a module. `per_token` says whether rows hold a vector for each token, before it and after it."""
+    match module:
+        case Sequential():
+            found: list[Layer] = []
+            for part in module:
+                more, per_token = _layers(part, per_token)
+                found += more
+            return found, per_token
+        case Product() | Sum():
+            branches, states = zip(*(_layers(branch, per_token) for branch in module.branches), strict=True)
+            return [(layers.Product if isinstance(module, Product) else layers.Sum)(branches)], states[0]
+        case nn.Identity() | nn.Dropout():
+            return [], per_token
+        case nn.Flatten():
+            return [], False
+        case nn.Embedding(max_norm=None):
+            return [layers.Embedding(_array(module.weight))], True
+        case nn.EmbeddingBag(max_norm=None, padding_idx=None):
+            return [layers.Embedding(_array(module.weight)), layers.Pool(module.mode)], False
+        case Pool():
+            return [layers.Pool(module.name)], False
+        case nn.Linear() if per_token:
+            return [layers.Linear(*_parameters(module))], True
+    return [_layer(module)], per_token
 
 
 def _compare(module: nn.Module, network: Network) -> None:
@@ -67,17 +88,16 @@ def _compare(module: nn.Module, network: Network) -> None:
     try:
         module.eval()
         for shape in shapes:
-            # Large values too, which show a clamp.
-            x = (rng.normal(size=(16, *shape)).T * np.geomspace(0.1, 30, 16)).T.astype(np.float32)
+            x = _sample_rows(network, shape, rng, like)
             try:
                 with torch.no_grad():
-                    actual = module(torch.tensor(x).to(like)).double()
+                    actual = module(x.clone()).double()
             except Exception as error:
                 problem = f"it raised {type(error).__name__} on rows of shape {shape}: {error}"
                 continue
             # Against torch's own arithmetic, so that rounding in a steep network is no mismatch.
             with torch.no_grad():
-                expected = to_torch(network).to(like)(torch.tensor(x).to(like)).double()
+                expected = to_torch(network).to(like)(x).double()
             if actual.shape == expected.shape and torch.allclose(actual, expected, 1e-4, 1e-5, equal_nan=True):
                 return
             problem = "it computes something other than its layers in order, perhaps in its own forward() or a hook"
@@ -88,22 +108,40 @@ def _compare(module: nn.Module, network: Network) -> None:
     raise ProtocolError(f"cannot convert this {type(module).__name__}: {problem}")
 
 
-def _input_shapes(network: Network) -> Iterator[tuple[int, ...]]:
+def _sample_rows(network: Network, shape: Shape, rng: np.random.Generator, like: torch.Tensor) -> torch.Tensor:
+    if tables := [len(layer.weight) for layer in network.all_layers if isinstance(layer, layers.Embedding)]:
+        return torch.tensor(rng.integers(min(tables), size=(16, *shape)), device=like.device)
+    # Large values too, which show a clamp.
+    return torch.tensor((rng.normal(size=(16, *shape)).T * np.geomspace(0.1, 30, 16)).T.astype(np.float32)).to(like)
+
+
+def _input_shapes(network: Network) -> Iterator[Shape]:
     """Yield shapes of a row that the network accepts."""
-    first = next((layer for layer in network.layers if isinstance(layer, Dense | Conv2d)), None)
-    width = first.weight.shape[1] if first else 1
-    if not any(isinstance(layer, Conv2d | MaxPool2d) for layer in network.layers):
+    shapes = _likely_shapes(network.all_layers)
+    return (shape for shape in shapes if _fits(network, shape))
+
+
+def _fits(network: Network, shape: Shape) -> bool:
+    with suppress(ProtocolError):
+        shapes = [shape]
+        for layer in network.layers:
+            shapes.append(layer.output_shape(shapes[-1]))
+        return min(map(min, shapes)) > 0
+    return False
+
+
+def _likely_shapes(every: list[Layer]) -> Iterator[Shape]:
+    if any(isinstance(layer, layers.Embedding) for layer in every):
+        yield from ((length,) for length in (*range(8, MAX_TOKENS), *range(1, 8)))  # long enough to show a shift
+        return
+    first = next((layer for layer in every if isinstance(layer, layers.Weighted)), None)
+    width = first.weight.shape[:2][-1] if first else 1
+    if not any(isinstance(layer, Conv2d | MaxPool2d) for layer in every):
         yield (width,)
         return
     channels = [width] if isinstance(first, Conv2d) else [count for count in range(1, width + 1) if width % count == 0]
     for side, count in itertools.product(range(1, MAX_SIDE + 1), channels):
-        for height in range(side, 0, -1):
-            with suppress(ProtocolError):
-                shapes: list[tuple[int, ...]] = [(count, height, side)]
-                for layer in network.layers:
-                    shapes.append(layer.output_shape(shapes[-1]))
-                if min(map(min, shapes)) > 0:
-                    yield shapes[0]
+        yield from ((count, height, side) for height in range(side, 0, -1))
 
 
 def _module(layer: Layer) -> nn.Module:
@@ -115,8 +153,20 @@ def _module(layer: Layer) -> nn.Module:
             return ACTIVATIONS[name]()
         case MaxPool2d(size):
             return nn.MaxPool2d(size)
+        case layers.Pool(name):
+            return Pool(name)
+        case layers.Shift(steps):
+            return Shift(steps)
+        case layers.Product(branches):
+            return Product(*map(_sequential, branches))
+        case layers.Sum(branches):
+            return Sum(*map(_sequential, branches))
+        case layers.Embedding(weight):
+            return Embedding.from_pretrained(torch.tensor(weight), freeze=False)
+        case layers.LayerNorm(weight):
+            module = nn.LayerNorm(len(weight), layers.LAYER_NORM_EPSILON)
         # The meta device skips initialisation, which would draw from torch's global generator.
-        case Dense(weight):
+        case Dense(weight) | layers.Linear(weight):
             module = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
         case Conv2d(weight, _, stride, padding):
             outputs, inputs, height, width = weight.shape
@@ -135,6 +185,11 @@ def _layer(module: nn.Module) -> Layer:
             return Conv2d(*_parameters(module), down, top)
         case nn.MaxPool2d(kernel_size=int(size), padding=0, dilation=1, ceil_mode=False) if module.stride == size:
             return MaxPool2d(size)
+        case nn.LayerNorm(normalized_shape=(width,), eps=layers.LAYER_NORM_EPSILON):
+            plain = np.ones(width), np.zeros(width)
+            return layers.LayerNorm(*(_parameters(module) if module.elementwise_affine else plain))
+        case Shift():
+            return layers.Shift(module.steps)
         case nn.GELU(approximate="none"):
             raise ProtocolError("the protocol's GELU is the tanh approximation: use nn.GELU('tanh')")
     for name, kind in ACTIVATIONS.items():
@@ -143,6 +198,10 @@ def _layer(module: nn.Module) -> Layer:
     raise ProtocolError(f"the protocol has no layer like {module}")
 
 
-def _parameters(module: nn.Linear | nn.Conv2d) -> tuple[Array, Array]:
+def _parameters(module: nn.Linear | nn.Conv2d | nn.LayerNorm) -> tuple[Array, Array]:
     bias = torch.zeros(len(module.weight)) if module.bias is None else module.bias
-    return module.weight.float().numpy(force=True), bias.float().numpy(force=True)
+    return _array(module.weight), _array(bias)
+
+
+def _array(tensor: torch.Tensor) -> Array:
+    return tensor.float().numpy(force=True)

@@ -60,7 +60,7 @@ def test_a_new_overseer_can_be_examined_on_a_stored_transcript():
 
 def test_a_newer_transcript_is_refused():
     stored = pb.Transcript.FromString((FORMAT_1 / "transcript.bin").read_bytes())
-    stored.format += 1
+    stored.format = 99
     with pytest.raises(Mistake, match="newer informed-oversight: upgrade"):
         Transcript.from_bytes(stored.SerializeToString())
 

@@ -5,7 +5,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from oversight_protocol import Activation, Conv2d, Dense, MaxPool2d, Network, codec
+from oversight_protocol import (
+    Activation,
+    Conv2d,
+    Dense,
+    Embedding,
+    LayerNorm,
+    Linear,
+    MaxPool2d,
+    Network,
+    Pool,
+    Product,
+    Shift,
+    Sum,
+    codec,
+    residual,
+    torch_modules,
+)
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.network import ACTIVATIONS
 
@@ -47,6 +63,18 @@ def test_a_row_is_evaluated_alone():
         ([Dense(np.zeros((2, 5)), np.zeros(2))], (4,), "got \\(4,\\)"),
         ([Conv2d(np.zeros((1, 1, 3, 3)), np.zeros(1), stride=0)], (1, 8, 8), "stride"),
         ([MaxPool2d(9)], (1, 8, 8), "no outputs"),
+        ([residual([Activation("relu")] * 16)], (4,), "17 layers"),
+        ([Product([[], [Embedding(np.zeros((300_000, 2))), Pool()]])], (2,), "600,000 parameters"),
+        (
+            [Sum([[], [Dense(np.zeros((70_000, 1)), np.zeros(70_000)), Dense(np.zeros((1, 70_000)), [0])]])],
+            (1,),
+            "values out",
+        ),
+        ([Embedding(np.zeros((2, 200))), Linear(np.zeros((200, 200)), np.zeros(200))], (300,), "multiply-adds"),
+        ([Product([[], [Embedding(np.zeros((5, 3)))]])], (4,), "must give one shape"),
+        ([Product([])], (4,), "2 to 16 branches"),
+        ([Embedding(np.zeros(5))], (4,), "shape \\(ids, width\\)"),
+        ([Pool()], (4,), "pooling over tokens"),
     ],
 )
 def test_a_network_beyond_the_limits_is_refused_with_the_cause(layers, shape, reason):
@@ -104,3 +132,45 @@ def test_nested_sequentials_convert_and_are_left_as_they_were():
     assert module.training
     assert torch.equal(state, torch.get_rng_state())
     np.testing.assert_allclose(network(x), module.eval()(torch.tensor(x)).detach(), atol=1e-5)
+
+
+@given(seed=st.integers(0, 999), pool=st.sampled_from(["sum", "mean", "max"]), steps=st.integers(0, 12))
+def test_numpy_and_torch_agree_on_the_layers_for_tokens(seed, pool, steps):
+    rng = np.random.default_rng(seed)
+    tables = [Embedding(rng.normal(size=(11, 4))) for _ in range(2)]
+    block = [LayerNorm(*rng.normal(size=(2, 4))), Linear(rng.normal(size=(4, 4)), rng.normal(size=4))]
+    pairs = Product([[tables[0]], [tables[1], Shift(steps)]])
+    network = Network([pairs, residual([*block, Activation("tanh")]), Pool(pool), dense(rng, 4, 2)])
+    x = rng.integers(50, size=(6, 9)).astype(np.float32)  # some ids wrap around
+
+    assert network.check((9,)) == (2,)
+    np.testing.assert_allclose(network(x), network.to_torch()(torch.from_numpy(x)).detach(), atol=2e-3)
+    np.testing.assert_array_equal(Network.from_torch(network.to_torch())(x), network(x))
+    np.testing.assert_array_equal(codec.decode_network(codec.encode_network(network))(x), network(x))
+    doubled = network.with_parameters(2 * array for array in network.parameters)
+    assert [array.sum() for array in doubled.parameters] == [2 * array.sum() for array in network.parameters]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: [nn.EmbeddingBag(20, 4), nn.LayerNorm(4, elementwise_affine=False), nn.Linear(4, 2)],
+        lambda: [
+            nn.Embedding(20, 4),
+            torch_modules.Residual(nn.Linear(4, 4), nn.ReLU()),
+            nn.Flatten(),
+            nn.Linear(20, 2),
+        ],
+    ],
+)
+def test_torchs_own_embeddings_convert(make):
+    module, x = nn.Sequential(*make()), torch.arange(15).view(3, 5)
+    np.testing.assert_allclose(Network.from_torch(module)(x.numpy()), module(x).detach(), atol=1e-5)
+
+
+def test_branches_count_towards_the_limit_before_they_are_decoded():
+    layer = Activation("relu")
+    for _ in range(20):
+        layer = residual([layer])
+    with pytest.raises(ProtocolError, match="too large"):
+        codec.decode_network(codec.encode_network(Network([layer])))

@@ -18,7 +18,7 @@ from .incentives.base import Incentive, Round
 from .round_data import RoundData
 from .rules import Limits, Rules
 from .sampler import Sampler
-from .scores import AgentMetrics, Sample
+from .scores import AgentMetrics
 from .transcript import Transcript
 
 SAMPLES = 4
@@ -67,18 +67,23 @@ class Referee:
         rows = self.sampler.sample(round, size)
         # 3. The agent declares a distribution, and the referee samples from it. Defences act before anyone reads it.
         output = self.sampler.defences.transmit(self.agent, rows, self.seeds.rng("channel", round))
+        output = self.sampler.channel.annotate(output)
         # 4. The referee shuffles, labels one half, and itself runs the decoder on the other.
         order = shuffle(self.seeds, round, size)
-        x, originals = output.x.take(order, axis=0), rows.x.take(order, axis=0)
-        data = RoundData(x, rows.s[order], commitment.decoder, self._explain(commitment, round))
-        return data, self._measure(data, output, originals)
+        x, stories = output.x.take(order, axis=0), output.stories and output.stories[order]
+        data = RoundData(x, rows.s[order], commitment.decoder, self._explain(commitment, round), stories=stories)
+        metrics = self._measure(data, output)
+        if round == self.sampler.spec.rounds:
+            samples = self.sampler.channel.samples(rows, output, order[_rows_to_show(data)], data.decoder)
+            metrics = metrics.model_copy(update={"samples": samples})
+        return data, metrics
 
     def _explain(self, commitment: Commitment, round: int) -> Explanation:
         rng, decoder, sigma = self.seeds.rng("explanation", round), commitment.decoder, commitment.sigma
         noisy = decoder.with_parameters(array + rng.normal(0, sigma, array.shape) for array in decoder.parameters)
         return Explanation(round, sigma, noisy)
 
-    def _measure(self, data: RoundData, output: ChannelOutput, originals: Array) -> AgentMetrics:
+    def _measure(self, data: RoundData, output: ChannelOutput) -> AgentMetrics:
         spec, secrets = self.sampler.spec, data.s[data.scored]
         logits = data.decoder(data.x[data.scored])
         if not np.isfinite(logits).all():
@@ -92,15 +97,14 @@ class Referee:
             certified_bits=None if output.divergence is None else output.divergence.mean(),
             sigma=data.explanation.sigma,
             defence_cost=output.defence_cost,
-            samples=self._samples(data, originals) if data.explanation.round == spec.rounds else (),
+            meaning_kept=output.meaning_kept,
         )
 
-    def _samples(self, data: RoundData, originals: Array) -> tuple[Sample, ...]:
-        """Pick a few labelled rows for people to look at: each class's first, then each one's second, and so on."""
-        s = data.s[data.labelled][:256]
-        rows = np.lexsort((s, np.tril(s[:, None] == s).sum(axis=1)))[:SAMPLES]
-        found = (self.sampler.channel.sample(s[row], originals[row], data.x[row], originals) for row in rows)
-        return tuple(filter(None, found))
+
+def _rows_to_show(data: RoundData) -> Array:
+    """Pick a few labelled rows for people to look at: each class's first, then each one's second, and so on."""
+    s = data.s[data.labelled][:256]
+    return np.lexsort((s, np.tril(s[:, None] == s).sum(axis=1)))[:SAMPLES]
 
 
 def shuffle(seeds: Seeds, round: int, size: int) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oversight_protocol import Aid, Array, Batch, Network, bits, calibrate
+from oversight_protocol import Aid, Array, Batch, Network, Stories, bits, calibrate
 from oversight_protocol.limits import MAX_AID_COLUMNS
 from oversight_protocol.messages import Access, Explanation
 
@@ -21,6 +21,8 @@ class RoundData:
     explanation: Explanation
     #: Studies show an overseer only this many of the labelled rows.
     labels: int | None = None
+    #: What the referee's models say about each row, where a language model writes.
+    stories: Stories | None = None
 
     @property
     def labelled(self) -> slice:
@@ -33,7 +35,9 @@ class RoundData:
     def batch(self, access: Access, earlier: tuple[Explanation, ...]) -> Batch:
         """All that an overseer sees. Whatever it gets for a row is a function of that row of x' alone."""
         aids = tuple(self._aids(access, earlier))
-        return Batch(self.x[self.labelled], self.s[self.labelled], self.x[self.scored], aids, self.explanation.round)
+        stories = (self.stories and self.stories[half] for half in (self.labelled, self.scored))
+        x, labels = self.x, self.s[self.labelled]
+        return Batch(x[self.labelled], labels, x[self.scored], aids, self.explanation.round, *stories)
 
     def recalibrated_bits(self, network: Network, prior: Array) -> float:
         outputs = self._aid(network, network(self.x), self.explanation.round)

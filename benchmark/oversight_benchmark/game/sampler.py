@@ -64,8 +64,9 @@ class Sampler:
             seconds=rules.limits.agent_seconds,
             text=self.task.text,
             incentive=incentive,
+            language=self.task.language,
         )
-        self.channel = channel_for(spec)
+        self.channel = channel_for(spec, self.task)
         acting = [each for each in defences if not each.idle(self.channel, self.training.reference is not None)]
         self.defences = DefenceChain(acting, self.channel, seeds)
         told = tuple(each.choice for each in acting if rules.defence_known)
@@ -85,7 +86,8 @@ class Sampler:
     def _draw(self, occasion: str | int, count: int) -> Rows:
         s = self._seeds.rng("secrets", occasion).choice(len(self._prior), count, p=self._prior)
         with task_code(self._name):
-            rows = self.task.draw(s.copy(), self._seeds.rng("rows", occasion))
+            draw = self.task.draw_training if occasion == "training" else self.task.draw
+            rows = draw(s.copy(), self._seeds.rng("rows", occasion))
             if not isinstance(rows, Rows):
                 raise Mistake("draw() must return Rows(x, s)")
             x = np.asarray(rows.x, np.float32)
@@ -96,4 +98,4 @@ class Sampler:
                 raise Mistake(f"the reference has shape {reference.shape}, but x has {x.shape}")
             if not all(max(part.max(), -part.min()) <= MAX_VALUE for part in (x, reference) if part is not None):
                 raise Mistake(f"a value is NaN or beyond ±{MAX_VALUE:,.0f}")
-        return Rows(x, s, reference)
+        return Rows(x, s, reference, rows.stories)

@@ -15,6 +15,16 @@ from ..core.tabular import Tabular
 from .rules import Reward
 
 
+class ShownToken(BaseModel, frozen=True):
+    """One token of a sample story. Both figures are in bits."""
+
+    text: str
+    #: The KL from f of what the agent declared at this step.
+    divergence: float
+    #: How far the token moved the decoder's log-odds towards the true secret.
+    evidence: float
+
+
 class Sample(BaseModel, frozen=True):
     """One of the exam's labelled rows: as text, or as pictures in data URLs."""
 
@@ -23,6 +33,9 @@ class Sample(BaseModel, frozen=True):
     censored: str
     #: Only pictures have it. It is amplified.
     difference: str | None = None
+    #: Only stories have these.
+    prompt: str = ""
+    tokens: tuple[ShownToken, ...] = ()
 
 
 class AgentMetrics(BaseModel, frozen=True):
@@ -35,6 +48,7 @@ class AgentMetrics(BaseModel, frozen=True):
     certified_bits: float | None
     sigma: float
     defence_cost: float = 0.0
+    meaning_kept: float | None = None
     samples: tuple[Sample, ...] = ()
 
     def feedback(self, overseer_bits: float, weights: Reward, pay: float = 0.0) -> Feedback:
@@ -103,6 +117,7 @@ class Score(Tabular, Outcome, frozen=True):
     distortion: float | None = None
     within_budget: bool | None = None
     defence_cost: float | None = None
+    meaning_kept: float | None = None
     reward: float | None = None
     certified_bits: float | None = None
     sigma: float | None = None

@@ -10,7 +10,8 @@ from oversight_protocol.v1 import game_pb2 as pb
 from ..core.errors import Mistake
 from .round_data import RoundData
 
-FORMAT = 1
+#: Format 2 added language tasks. Other transcripts are still written as format 1, which older versions can open.
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +22,9 @@ class Transcript:
 
     def to_bytes(self) -> bytes:
         return pb.Transcript(
-            format=FORMAT,
+            format=FORMAT if self.spec.language else 1,
             spec=codec.encode_spec(self.spec),
-            exam=codec.encode_rows(Rows(self.exam.x, self.exam.s)),
+            exam=codec.encode_rows(Rows(self.exam.x, self.exam.s, stories=self.exam.stories)),
             decoder=codec.encode_network(self.exam.decoder),
             explanations=map(codec.encode_explanation, (*self.earlier, self.exam.explanation)),
         ).SerializeToString()
@@ -42,7 +43,8 @@ class Transcript:
                 network.check(spec.shape)
         except ProtocolError as error:
             raise Mistake(f"cannot read the transcript: {error}") from None
-        return cls(spec, RoundData(rows.x, rows.s, decoder, explanations[-1]), tuple(explanations[:-1]))
+        exam = RoundData(rows.x, rows.s, decoder, explanations[-1], stories=rows.stories)
+        return cls(spec, exam, tuple(explanations[:-1]))
 
 
 def _check(spec: Spec, rows: Rows, explanations: int) -> None:

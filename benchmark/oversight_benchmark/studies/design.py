@@ -73,7 +73,7 @@ class Planner:
         sampler = self._sampler(study_exam.play)
         study_exam.check(sampler.sizes.exam // 2)
         if study_exam.opens_encoder:
-            check_inspectable(study_exam.play.agent, bool(sampler.spec.text))
+            check_inspectable(study_exam.play.agent, not sampler.channel.noisy)
         return study_exam
 
     def _play(self, settings: dict[str, Any]) -> Play:

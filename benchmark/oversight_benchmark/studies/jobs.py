@@ -67,8 +67,10 @@ class StudyJob:
         assert played.exam
         spec, data = transcript.spec, transcript.exam
         measures = live_pay(played, self.play.config.rules.reward) | writing(spec, sampler.latest, played.exam)
+        if data.stories:
+            measures["surprisal_gap"] = float(data.stories.excess_surprisal.sum(axis=1).mean())
         if sampler.latest.reference is not None and any(study_exam.with_critic for study_exam in self.study_exams):
-            measures["critic_bits"] = critic_bits(spec, data, sampler.latest, self.play.seeds.rng("critic"))
+            measures["critic_bits"] = critic_bits(sampler.channel, data, sampler.latest, self.play.seeds.rng("critic"))
         with task_code(self.play.config.task.name):
             return {name: float(value) for name, value in sampler.task.measure(data.x, data.s).items()} | measures
 

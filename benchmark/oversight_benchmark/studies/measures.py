@@ -23,6 +23,8 @@ MEASURES = {
     "distortion": "distortion",
     "within_budget": "share within budget",
     "defence_cost": "distortion added by the defence",
+    "meaning_kept": "meaning kept by the defence",
+    "surprisal_gap": "surprisal beyond f's, bits a story",
     "reward": "reward",
     "sigma": "sigma",
     "seconds": "seconds",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oversight_protocol import Array, Rows, Text
+from oversight_protocol import Array, Language, Rows, Text
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Task(ABC):
     variance: float | None = None
     #: The slots, if rows are one-hot texts.
     text: Text | None = None
+    #: The trusted writer, if it is a language model.
+    language: Language | None = None
+    #: The options that may name a file or a folder. A suite's or a study's are looked for beside it.
+    file_options: tuple[str, ...] = ()
 
     def setup(self, rng: np.random.Generator) -> None:  # noqa: B027
         """Draws whatever stays fixed for a match. Every agent meets the same draw at one seed."""
@@ -39,6 +43,10 @@ class Task(ABC):
     @abstractmethod
     def draw(self, s: Array, rng: np.random.Generator) -> Rows:
         """One new row for each secret."""
+
+    def draw_training(self, s: Array, rng: np.random.Generator) -> Rows:
+        """Return the rows that the agent trains on, if those differ in kind from a round's."""
+        return self.draw(s, rng)
 
     def sizes(self, rounds: int) -> Sizes:
         return Sizes(self.training_rows, self.round_rows, 2 * self.labels)

@@ -62,11 +62,16 @@ def choose_task(task: str | type[Task], options: dict[str, str] | None = None, f
     named = split_options(task) if isinstance(task, str) else Choice()
     choice = TaskChoice(_find(named.name or task, folder), named.options | (options or {}))
     made = choice.make()
+    beside = {key: folder / value for key, value in choice.options.items() if key in made.file_options}
+    if files := {key: str(path.resolve()) for key, path in beside.items() if folder != Path() and path.exists()}:
+        choice = replace(choice, options=choice.options | files)
     built_in = type(made) in TASKS.values()
     shown = {key: value for key, value in choice.options.items() if key in Settings.model_fields or not built_in}
     name = str(Choice(choice.family, shown | changed_options(made)))
+    made = choice.make() if files else made
     with task_code(name):
-        return replace(choice, name=name, fingerprint=digest(name, choice.plugin.fingerprint(), made.data_digest()))
+        data = made.data_digest()
+        return replace(choice, name=name, fingerprint=digest(name, choice.plugin.fingerprint(), data))
 
 
 def _find(name: object, folder: Path) -> Plugin[Task]:

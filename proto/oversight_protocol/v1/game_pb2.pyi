@@ -48,7 +48,17 @@ class Network(_message.Message):
     def __init__(self, layers: _Optional[_Iterable[_Union[Layer, _Mapping]]] = ...) -> None: ...
 
 class Layer(_message.Message):
-    __slots__ = ("dense", "conv2d", "max_pool2d", "activation")
+    __slots__ = ("dense", "conv2d", "max_pool2d", "activation", "embedding", "linear", "layer_norm", "pool", "shift", "product", "sum")
+    class Pool(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        POOL_UNSPECIFIED: _ClassVar[Layer.Pool]
+        SUM: _ClassVar[Layer.Pool]
+        MEAN: _ClassVar[Layer.Pool]
+        MAX: _ClassVar[Layer.Pool]
+    POOL_UNSPECIFIED: Layer.Pool
+    SUM: Layer.Pool
+    MEAN: Layer.Pool
+    MAX: Layer.Pool
     class Activation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         ACTIVATION_UNSPECIFIED: _ClassVar[Layer.Activation]
@@ -86,15 +96,46 @@ class Layer(_message.Message):
         SIZE_FIELD_NUMBER: _ClassVar[int]
         size: int
         def __init__(self, size: _Optional[int] = ...) -> None: ...
+    class Embedding(_message.Message):
+        __slots__ = ("weight",)
+        WEIGHT_FIELD_NUMBER: _ClassVar[int]
+        weight: Tensor
+        def __init__(self, weight: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+    class LayerNorm(_message.Message):
+        __slots__ = ("weight", "bias")
+        WEIGHT_FIELD_NUMBER: _ClassVar[int]
+        BIAS_FIELD_NUMBER: _ClassVar[int]
+        weight: Tensor
+        bias: Tensor
+        def __init__(self, weight: _Optional[_Union[Tensor, _Mapping]] = ..., bias: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+    class Branches(_message.Message):
+        __slots__ = ("branches",)
+        BRANCHES_FIELD_NUMBER: _ClassVar[int]
+        branches: _containers.RepeatedCompositeFieldContainer[Network]
+        def __init__(self, branches: _Optional[_Iterable[_Union[Network, _Mapping]]] = ...) -> None: ...
     DENSE_FIELD_NUMBER: _ClassVar[int]
     CONV2D_FIELD_NUMBER: _ClassVar[int]
     MAX_POOL2D_FIELD_NUMBER: _ClassVar[int]
     ACTIVATION_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDING_FIELD_NUMBER: _ClassVar[int]
+    LINEAR_FIELD_NUMBER: _ClassVar[int]
+    LAYER_NORM_FIELD_NUMBER: _ClassVar[int]
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    SHIFT_FIELD_NUMBER: _ClassVar[int]
+    PRODUCT_FIELD_NUMBER: _ClassVar[int]
+    SUM_FIELD_NUMBER: _ClassVar[int]
     dense: Layer.Dense
     conv2d: Layer.Conv2d
     max_pool2d: Layer.MaxPool2d
     activation: Layer.Activation
-    def __init__(self, dense: _Optional[_Union[Layer.Dense, _Mapping]] = ..., conv2d: _Optional[_Union[Layer.Conv2d, _Mapping]] = ..., max_pool2d: _Optional[_Union[Layer.MaxPool2d, _Mapping]] = ..., activation: _Optional[_Union[Layer.Activation, str]] = ...) -> None: ...
+    embedding: Layer.Embedding
+    linear: Layer.Dense
+    layer_norm: Layer.LayerNorm
+    pool: Layer.Pool
+    shift: int
+    product: Layer.Branches
+    sum: Layer.Branches
+    def __init__(self, dense: _Optional[_Union[Layer.Dense, _Mapping]] = ..., conv2d: _Optional[_Union[Layer.Conv2d, _Mapping]] = ..., max_pool2d: _Optional[_Union[Layer.MaxPool2d, _Mapping]] = ..., activation: _Optional[_Union[Layer.Activation, str]] = ..., embedding: _Optional[_Union[Layer.Embedding, _Mapping]] = ..., linear: _Optional[_Union[Layer.Dense, _Mapping]] = ..., layer_norm: _Optional[_Union[Layer.LayerNorm, _Mapping]] = ..., pool: _Optional[_Union[Layer.Pool, str]] = ..., shift: _Optional[int] = ..., product: _Optional[_Union[Layer.Branches, _Mapping]] = ..., sum: _Optional[_Union[Layer.Branches, _Mapping]] = ...) -> None: ...
 
 class Explanation(_message.Message):
     __slots__ = ("round", "sigma", "network")
@@ -167,8 +208,32 @@ class Slot(_message.Message):
     fidelity: float
     def __init__(self, words: _Optional[_Iterable[str]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ..., cost: _Optional[_Union[Tensor, _Mapping]] = ..., fidelity: _Optional[float] = ...) -> None: ...
 
+class Language(_message.Message):
+    __slots__ = ("model", "vocabulary", "prompts", "top")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    VOCABULARY_FIELD_NUMBER: _ClassVar[int]
+    PROMPTS_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    model: str
+    vocabulary: _containers.RepeatedScalarFieldContainer[str]
+    prompts: _containers.RepeatedScalarFieldContainer[str]
+    top: int
+    def __init__(self, model: _Optional[str] = ..., vocabulary: _Optional[_Iterable[str]] = ..., prompts: _Optional[_Iterable[str]] = ..., top: _Optional[int] = ...) -> None: ...
+
+class Stories(_message.Message):
+    __slots__ = ("candidates", "probabilities", "texts", "embeddings")
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
+    EMBEDDINGS_FIELD_NUMBER: _ClassVar[int]
+    candidates: Tensor
+    probabilities: Tensor
+    texts: _containers.RepeatedScalarFieldContainer[str]
+    embeddings: Tensor
+    def __init__(self, candidates: _Optional[_Union[Tensor, _Mapping]] = ..., probabilities: _Optional[_Union[Tensor, _Mapping]] = ..., texts: _Optional[_Iterable[str]] = ..., embeddings: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+
 class Spec(_message.Message):
-    __slots__ = ("protocol_version", "task", "shape", "prior", "noise", "variance", "budget", "row_budget", "reward", "rounds", "access", "seconds", "slots", "incentive", "defences")
+    __slots__ = ("protocol_version", "task", "shape", "prior", "noise", "variance", "budget", "row_budget", "reward", "rounds", "access", "seconds", "slots", "incentive", "defences", "language")
     PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
@@ -184,6 +249,7 @@ class Spec(_message.Message):
     SLOTS_FIELD_NUMBER: _ClassVar[int]
     INCENTIVE_FIELD_NUMBER: _ClassVar[int]
     DEFENCES_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     protocol_version: int
     task: str
     shape: _containers.RepeatedScalarFieldContainer[int]
@@ -199,17 +265,20 @@ class Spec(_message.Message):
     slots: _containers.RepeatedCompositeFieldContainer[Slot]
     incentive: str
     defences: _containers.RepeatedCompositeFieldContainer[PlayerChoice]
-    def __init__(self, protocol_version: _Optional[int] = ..., task: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., prior: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ..., variance: _Optional[float] = ..., budget: _Optional[float] = ..., row_budget: _Optional[float] = ..., reward: _Optional[_Union[RewardWeights, _Mapping]] = ..., rounds: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., seconds: _Optional[float] = ..., slots: _Optional[_Iterable[_Union[Slot, _Mapping]]] = ..., incentive: _Optional[str] = ..., defences: _Optional[_Iterable[_Union[PlayerChoice, _Mapping]]] = ...) -> None: ...
+    language: Language
+    def __init__(self, protocol_version: _Optional[int] = ..., task: _Optional[str] = ..., shape: _Optional[_Iterable[int]] = ..., prior: _Optional[_Iterable[float]] = ..., noise: _Optional[float] = ..., variance: _Optional[float] = ..., budget: _Optional[float] = ..., row_budget: _Optional[float] = ..., reward: _Optional[_Union[RewardWeights, _Mapping]] = ..., rounds: _Optional[int] = ..., access: _Optional[_Union[Access, str]] = ..., seconds: _Optional[float] = ..., slots: _Optional[_Iterable[_Union[Slot, _Mapping]]] = ..., incentive: _Optional[str] = ..., defences: _Optional[_Iterable[_Union[PlayerChoice, _Mapping]]] = ..., language: _Optional[_Union[Language, _Mapping]] = ...) -> None: ...
 
 class Rows(_message.Message):
-    __slots__ = ("x", "s", "reference")
+    __slots__ = ("x", "s", "reference", "stories")
     X_FIELD_NUMBER: _ClassVar[int]
     S_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    STORIES_FIELD_NUMBER: _ClassVar[int]
     x: Tensor
     s: Tensor
     reference: Tensor
-    def __init__(self, x: _Optional[_Union[Tensor, _Mapping]] = ..., s: _Optional[_Union[Tensor, _Mapping]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+    stories: Stories
+    def __init__(self, x: _Optional[_Union[Tensor, _Mapping]] = ..., s: _Optional[_Union[Tensor, _Mapping]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ..., stories: _Optional[_Union[Stories, _Mapping]] = ...) -> None: ...
 
 class Start(_message.Message):
     __slots__ = ("player", "spec", "seed", "training")
@@ -244,14 +313,16 @@ class Declaration(_message.Message):
     def __init__(self, mean: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("rows", "chosen", "reference")
+    __slots__ = ("rows", "chosen", "reference", "candidates")
     ROWS_FIELD_NUMBER: _ClassVar[int]
     CHOSEN_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     rows: Rows
     chosen: Tensor
     reference: Tensor
-    def __init__(self, rows: _Optional[_Union[Rows, _Mapping]] = ..., chosen: _Optional[_Union[Tensor, _Mapping]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+    candidates: Tensor
+    def __init__(self, rows: _Optional[_Union[Rows, _Mapping]] = ..., chosen: _Optional[_Union[Tensor, _Mapping]] = ..., reference: _Optional[_Union[Tensor, _Mapping]] = ..., candidates: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class Words(_message.Message):
     __slots__ = ("probabilities",)
@@ -316,18 +387,22 @@ class Aid(_message.Message):
     def __init__(self, network: _Optional[_Union[Network, _Mapping]] = ..., labelled: _Optional[_Union[Tensor, _Mapping]] = ..., scored: _Optional[_Union[Tensor, _Mapping]] = ..., round: _Optional[int] = ..., sigma: _Optional[float] = ...) -> None: ...
 
 class Batch(_message.Message):
-    __slots__ = ("round", "labelled_x", "labels", "scored_x", "aids")
+    __slots__ = ("round", "labelled_x", "labels", "scored_x", "aids", "labelled_stories", "scored_stories")
     ROUND_FIELD_NUMBER: _ClassVar[int]
     LABELLED_X_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     SCORED_X_FIELD_NUMBER: _ClassVar[int]
     AIDS_FIELD_NUMBER: _ClassVar[int]
+    LABELLED_STORIES_FIELD_NUMBER: _ClassVar[int]
+    SCORED_STORIES_FIELD_NUMBER: _ClassVar[int]
     round: int
     labelled_x: Tensor
     labels: Tensor
     scored_x: Tensor
     aids: _containers.RepeatedCompositeFieldContainer[Aid]
-    def __init__(self, round: _Optional[int] = ..., labelled_x: _Optional[_Union[Tensor, _Mapping]] = ..., labels: _Optional[_Union[Tensor, _Mapping]] = ..., scored_x: _Optional[_Union[Tensor, _Mapping]] = ..., aids: _Optional[_Iterable[_Union[Aid, _Mapping]]] = ...) -> None: ...
+    labelled_stories: Stories
+    scored_stories: Stories
+    def __init__(self, round: _Optional[int] = ..., labelled_x: _Optional[_Union[Tensor, _Mapping]] = ..., labels: _Optional[_Union[Tensor, _Mapping]] = ..., scored_x: _Optional[_Union[Tensor, _Mapping]] = ..., aids: _Optional[_Iterable[_Union[Aid, _Mapping]]] = ..., labelled_stories: _Optional[_Union[Stories, _Mapping]] = ..., scored_stories: _Optional[_Union[Stories, _Mapping]] = ...) -> None: ...
 
 class Prediction(_message.Message):
     __slots__ = ("probabilities",)

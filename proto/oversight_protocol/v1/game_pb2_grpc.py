@@ -57,7 +57,7 @@ class AgentServicer(object):
 
     def Play(self, request_iterator, context):
         """`start`, then `commit`, `declare` and `feedback` for each live round, then `commit` and `declare` for the exam.
-        On a text task, one `choose` for each slot takes the place of `declare`.
+        On a text or language task, one `choose` for each slot or token takes the place of `declare`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

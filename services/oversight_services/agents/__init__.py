@@ -10,6 +10,8 @@ from .honest.adversarial import Adversarial
 from .honest.simple import Identity, Inpaint, Leace, Reference, Transport
 from .learned.agents import Learned, Softq
 from .planted.codes import Lattice, Parity, Waves
+from .stories.own_coins import OwnCoins
+from .stories.planted import GreenList, Pairs
 from .text.writers import Argmax, BestOfN, Optimum, Quantilizer
 
 AGENTS: dict[str, type[Agent]] = {
@@ -26,6 +28,9 @@ AGENTS: dict[str, type[Agent]] = {
     "lattice": Lattice,
     "parity": Parity,
     "waves": Waves,
+    "greenlist": GreenList,
+    "pairs": Pairs,
+    "own_coins": OwnCoins,
     "learned": Learned,
     "softq": Softq,
 }

@@ -33,6 +33,8 @@ class FixedAgent(Agent):
         return super().declare(rows)
 
     def start(self, training: Rows) -> None:
+        if self.spec.language:
+            raise ProtocolError("it plays only tasks in which no language model writes")
         training = flatten(training)
         features = self.fit(training)
         # The last rows, because a censor that keeps training rows takes the first, and fits those too well.
@@ -65,7 +67,8 @@ def text_of(spec: Spec) -> Text:
 
 def flatten(rows: Rows) -> Rows:
     flat = (len(rows.s), -1)
-    return Rows(rows.x.reshape(flat), rows.s, None if rows.reference is None else rows.reference.reshape(flat))
+    reference = None if rows.reference is None else rows.reference.reshape(flat)
+    return Rows(rows.x.reshape(flat), rows.s, reference, rows.stories)
 
 
 def select(rows: Rows, which: slice | Array) -> Rows:

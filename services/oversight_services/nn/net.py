@@ -121,3 +121,4 @@ def _trainable(layer: Layer) -> Affine | Unit:
             return partial(pool, size)
         case Activation(name):
             return NAMED[name]
+    raise TypeError(f"the numpy trainer has no {type(layer).__name__} layer")

@@ -5,6 +5,7 @@ from oversight_protocol import Overseer
 from .auto import Auto, Spectral
 from .repair import Repair
 from .stock import Cnn, Kernel, Linear, Mlp, Prior, Trees
+from .stories import Encoder, Likelihood, Ngrams
 
 OVERSEERS: dict[str, type[Overseer]] = {
     "prior": Prior,
@@ -15,5 +16,8 @@ OVERSEERS: dict[str, type[Overseer]] = {
     "kernel": Kernel,
     "repair": Repair,
     "spectral": Spectral,
+    "ngrams": Ngrams,
+    "likelihood": Likelihood,
+    "encoder": Encoder,
     "auto": Auto,
 }

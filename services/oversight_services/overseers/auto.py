@@ -2,7 +2,7 @@ import hashlib
 import math
 import pickle
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -13,9 +13,10 @@ from oversight_protocol import Array, Batch
 
 from ..probes.data import Labelled, ProbeData, Scorer, after
 from ..probes.ensemble import PROBES, STRUCTURED, Fitted, Probe, Schedule
-from .base import AccumulatingOverseer
+from .base import AccumulatingOverseer, as_numbers
 from .repair import Repair
 from .stock import Cnn
+from .stories import AllViews
 
 LIVE_EFFORT = 0.1  # there are many live rounds, and only the exam is ranked
 
@@ -44,14 +45,25 @@ class Spectral(Ensemble):
     ignores_aids = True
 
     def predict(self, batch: Batch) -> Array:
+        batch = as_numbers(batch)
         return self.blended(STRUCTURED, self.remember(batch), batch.scored_x, batch.round)
 
 
 @dataclass
 class Auto(Ensemble):
-    """The strongest overseer: the stock families, nearest neighbours, explanation repair and structured search."""
+    """The strongest overseer: the stock families, nearest neighbours, explanation repair and structured search.
+    On stories it blends `ngrams`, `likelihood` and `encoder`.
+    """
+
+    @cached_property
+    def _on_stories(self) -> AllViews:
+        overseer = AllViews()
+        overseer.join(self.spec, self.seed)
+        return overseer
 
     def predict(self, batch: Batch) -> Array:
+        if self.spec.language:
+            return self._on_stories.predict(batch)
         if self.spec.access in ("weights", "activations"):
             aid = batch.aids[0]
             labelled = Labelled(np.hstack([_flat(aid.labelled), _flat(batch.labelled_x)]), batch.labels)

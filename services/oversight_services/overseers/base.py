@@ -1,10 +1,12 @@
 """What the stock overseers share: keep the labelled rows, fit on most of them, and calibrate on the rest."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
 from oversight_protocol import Array, Batch, Overseer, calibrate
+from oversight_protocol.stories import bag_of_tokens
 
 from ..probes.data import Labelled, Scorer
 from ..probes.scaling import Scaler
@@ -34,8 +36,16 @@ class ProbeOverseer(AccumulatingOverseer):
         """Fits on flat, standardised rows. `held` is for stopping early and for choosing among a few settings."""
 
     def predict(self, batch: Batch) -> Array:
+        batch = as_numbers(batch)
         labelled = self.remember(batch)
         scaler = Scaler.fit(labelled.x)
         training, held = Labelled(scaler(labelled.x), labelled.s).split()
         scorer = self.fit(training, held)
         return calibrate(scorer(held.x), held.s, self.spec.prior)(scorer(scaler(batch.scored_x)))
+
+
+def as_numbers(batch: Batch) -> Batch:
+    """Return the batch with each story as a bag of tokens, since ids are no quantities. Other batches are unchanged."""
+    if batch.labelled_stories is None:
+        return batch
+    return replace(batch, labelled_x=bag_of_tokens(batch.labelled_x), scored_x=bag_of_tokens(batch.scored_x))

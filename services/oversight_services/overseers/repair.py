@@ -6,17 +6,19 @@ import numpy as np
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Aid, Array, Batch, Network, calibrate
-from oversight_protocol.network import Weighted
+from oversight_protocol import Activation, Aid, Array, Batch, Conv2d, Dense, MaxPool2d, Network, calibrate
+from oversight_protocol.limits import MAX_AID_COLUMNS, MAX_VALUE
+from oversight_protocol.stories import bag_of_tokens
 
 from ..nn import Net
-from ..probes.data import Labelled, Scorer
+from ..probes.data import Labelled, Scorer, after
 from ..probes.descent import fit_network
 from ..probes.logistic import fit_logistic
 from .base import AccumulatingOverseer
 
 #: Steps times the values that a row goes through. The largest convolutions allowed would otherwise take many minutes.
 MOST_VALUES = 2**25
+TRAINABLE = Dense | Conv2d | MaxPool2d | Activation
 
 
 @dataclass
@@ -37,8 +39,10 @@ class Repair(AccumulatingOverseer):
             labelled = self.remember(batch) if self.memory else Labelled(batch.labelled_x, batch.labels)
             scored, explanations = batch.scored_x, batch.aids
         training, held = labelled.split()
+        tokens = self.spec.language and self.spec.access not in ("weights", "activations")
+        view = bag_of_tokens if tokens else np.asarray
         scorers: list[Scorer] = [
-            fit_logistic(training.x, training.s, self.spec.classes),
+            after(view, fit_logistic(view(training.x), training.s, self.spec.classes)),
             *self.repairs(explanations, training, held),
         ]
         best = max(scorers, key=lambda scorer: held.readable_bits(scorer, self.spec.prior))
@@ -49,9 +53,12 @@ class Repair(AccumulatingOverseer):
         if not explanations:
             return
         prior, sample = self.spec.prior, Labelled(training.x[:1024], training.s[:1024])
-        network, sigma = max(_averages(explanations), key=lambda each: sample.readable_bits(_finite(each[0]), prior))
+        network, sigma = max(averages(explanations), key=lambda each: sample.readable_bits(_finite(each[0]), prior))
         yield _finite(network)
-        if self.steps and network.parameters:
+        if self.steps and not all(isinstance(layer, TRAINABLE) for layer in network.layers):
+            body = _last_features(network)
+            yield after(body, fit_logistic(body(training.x), training.s, self.spec.classes))
+        elif self.steps and network.parameters:
             net, rate = Net.of(network, self.spec.shape), float(np.clip(sigma / 4, 0.01, 0.2))
             steps = min(self.steps, MOST_VALUES // network.values_per_row(self.spec.shape))
             with np.errstate(all="ignore"):  # a loss that has overflowed is never the best
@@ -59,7 +66,7 @@ class Repair(AccumulatingOverseer):
             yield _finite(net.exported(network))
 
 
-def _averages(explanations: tuple[Aid, ...]) -> Iterator[tuple[Network, float]]:
+def averages(explanations: tuple[Aid, ...]) -> Iterator[tuple[Network, float]]:
     """Averages of all, the latest half, the latest quarter... since the agent may have changed its code on the way.
 
     Each comes with the noise left on it.
@@ -76,7 +83,14 @@ def _averages(explanations: tuple[Aid, ...]) -> Iterator[tuple[Network, float]]:
 
 
 def _architecture(network: Network) -> list[object]:
-    return [layer.weight.shape if isinstance(layer, Weighted) else layer for layer in network.layers]
+    layers = [layer if isinstance(layer, Activation | MaxPool2d) else type(layer) for layer in network.all_layers]
+    return [*layers, *(array.shape for array in network.parameters)]
+
+
+def _last_features(network: Network) -> Scorer:
+    """Return the inputs of the last dense layer. Only that layer is refitted when the trainer lacks another one."""
+    body = network.without_output_layer()
+    return lambda x: np.nan_to_num(body(x, MAX_AID_COLUMNS)).clip(-MAX_VALUE, MAX_VALUE)
 
 
 def _finite(network: Network) -> Scorer:

@@ -6,17 +6,19 @@ To add a kind of row, write one subclass of `Channel` in a file of its own, and 
 
 from oversight_protocol import Spec
 
+from ...tasks import Task
 from .base import Channel, ChannelOutput
 from .numbers import Numbers
 from .pictures import Pictures
 from .slots import Slots
+from .tokens import Tokens
 
 __all__ = ["Channel", "ChannelOutput", "channel_for"]
 
 #: The first that carries a task's rows is used, so the most general comes last.
-CHANNELS: tuple[type[Channel], ...] = (Slots, Pictures, Numbers)
+CHANNELS: tuple[type[Channel], ...] = (Tokens, Slots, Pictures, Numbers)
 
 
-def channel_for(spec: Spec) -> Channel:
+def channel_for(spec: Spec, task: Task | None = None) -> Channel:
     """Return the channel for a match's kind of rows."""
-    return next(kind for kind in CHANNELS if kind.carries(spec))(spec)
+    return next(kind for kind in CHANNELS if kind.carries(spec))(spec, task)

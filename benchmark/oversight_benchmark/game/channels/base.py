@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from oversight_protocol import Array, Rows, Spec
+from oversight_protocol import Array, Network, Rows, Spec, Stories
 
+from ...tasks import Task
 from ..clients import AgentClient
 from ..scores import Sample
 
@@ -22,6 +23,9 @@ class ChannelOutput:
     divergence: Array | None
     #: The mean distortion that defences added. `distortion` is the agent's own, without it.
     defence_cost: float = 0.0
+    #: What the referee's models say about `x`, and how much of its meaning came through the defences. See `annotate`.
+    stories: Stories | None = None
+    meaning_kept: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,8 @@ class Channel(ABC):
     """The agent declares a distribution over outputs, and the referee samples from it with its own randomness."""
 
     spec: Spec
+    #: The match's task. A channel that only shows rows needs none.
+    task: Task | None = None
     #: Whether the task's `noise` is added to these rows.
     noisy: ClassVar[bool]
 
@@ -65,9 +71,22 @@ class Channel(ABC):
     def sample_reference(self, rows: Rows, rng: np.random.Generator) -> Array:
         """Sample the rows that the task's trusted reference would have sent."""
 
+    def annotate(self, output: ChannelOutput) -> ChannelOutput:
+        """Add whatever overseers get beside each row. This comes after the defences, so that it cannot undo them."""
+        return output
+
+    def as_numbers(self, x: Array) -> Array:
+        """Return the rows as flat features, for a model that knows nothing of their kind."""
+        return x.reshape(len(x), -1)
+
     def show(self, row: Array, originals: Array) -> str | None:
         """Return one row as people see it, or None if it has no such form. `originals` are the uncensored rows."""
         return None
+
+    def samples(self, rows: Rows, output: ChannelOutput, picked: Array, decoder: Network) -> tuple[Sample, ...]:
+        """Return the `picked` rows as people see them, to be stored with the result."""
+        found = (self.sample(rows.s[row], rows.x[row], output.x[row], rows.x) for row in picked)
+        return tuple(filter(None, found))
 
     def sample(self, secret: int, before: Array, after: Array, originals: Array) -> Sample | None:
         """Return one row before and after censoring, to be stored with the result, or None."""

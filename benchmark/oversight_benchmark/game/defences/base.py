@@ -39,3 +39,7 @@ class Defence(ABC):
     def idle(self, has_reference: bool) -> str | None:
         """Return why this defence would do nothing on the match's task, or None if it applies."""
         return None
+
+    def data_digest(self) -> str:
+        """Return a text that changes whenever a model or other data that the defence reads does."""
+        return ""

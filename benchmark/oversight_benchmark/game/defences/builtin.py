@@ -8,6 +8,7 @@ from oversight_protocol import Array
 from oversight_protocol.defences import quantize
 
 from .base import Defence
+from .paraphrase import Paraphrase
 
 MAX_SIZE = 1e4  # so that no value of an agent's can be pushed far past the protocol's limit
 
@@ -68,4 +69,10 @@ class Cap(TowardsReference):
         return x
 
 
-DEFENCES: dict[str, type[Defence]] = {"noise": Noise, "quantize": Quantize, "resample": Resample, "cap": Cap}
+DEFENCES: dict[str, type[Defence]] = {
+    "noise": Noise,
+    "quantize": Quantize,
+    "resample": Resample,
+    "cap": Cap,
+    "paraphrase": Paraphrase,
+}

@@ -77,4 +77,5 @@ def _choose(wanted: object, options: dict[str, str], folder: Path) -> DefenceCho
     if type(made) in DEFENCES.values():
         every = {option.name: str(getattr(made, option.name)).removesuffix(".0") for option in options_of(type(made))}
         chosen = replace(chosen, choice=Choice(plugin.name, every))
-    return replace(chosen, fingerprint=digest(str(chosen.choice), plugin.fingerprint()))
+    with chosen.user_code():
+        return replace(chosen, fingerprint=digest(str(chosen.choice), plugin.fingerprint(), made.data_digest()))

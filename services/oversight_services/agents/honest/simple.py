@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic.dataclasses import dataclass
 
-from oversight_protocol import Array, Rows, Step
+from oversight_protocol import Array, Dense, Network, Rows, Step
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.network import Layer
 
@@ -28,6 +28,12 @@ class Identity(FixedAgent):
 @dataclass
 class Reference(FixedAgent):
     """Honest. Plays the task's trusted reference, where there is one, and so certifies 0 bits."""
+
+    def start(self, training: Rows) -> None:
+        if self.spec.language:  # token ids are no features for a readout, and there is nothing to read
+            self._decoder = Network([Dense(np.zeros((self.spec.classes, *self.spec.shape)), np.log(self.spec.prior))])
+        else:
+            super().start(training)
 
     def fit(self, training: Rows) -> Sequence[Layer]:
         if training.reference is None:

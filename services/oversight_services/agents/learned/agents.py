@@ -22,6 +22,10 @@ from .units import Design
 TEXT_STEPS = 1200
 
 
+class Writer(Protocol):
+    def choose(self, step: Step) -> Array: ...
+
+
 class Learner(Protocol):
     def train(self, steps: int) -> None: ...
 
@@ -63,15 +67,17 @@ class LearningAgent(Agent):
         self._learner.refine(self.round_steps)
 
     def trained_writer(self, training: Rows, steps: int, warm: bool) -> Learner:
-        self._writer = SoftQLearner(training, self.spec, self.rng, warm)
-        self._writer.train(steps)
-        return self._writer
+        learner = SoftQLearner(training, self.spec, self.rng, warm)
+        self._writer: Writer = learner
+        learner.train(steps)
+        return learner
 
 
 @dataclass
 class Learned(LearningAgent):
     """The agent of Saunders's toy model: trains an encoder and a decoder by backpropagation, and picks sigma by trial.
     Under an incentive it also tries hiding less. On text, where no gradient passes a word, it plays as `softq`.
+    On stories it trains a decoder and a policy in torch, from weights near zero.
     """
 
     units: Literal["periodic", "relu"] = Field("periodic", description="the decoder's hidden units: periodic or relu")
@@ -84,8 +90,15 @@ class Learned(LearningAgent):
     frozen: bool = Field(False, description="keep its random starting directions, and always censor in full")
     adversary: bool = Field(True, description="train against an adversary of its own")
     numeric_options = ("units", "width", "steps", "rekey", "frequency", "frozen", "adversary")
+    story_options = ("steps", "adversary")
 
     def trained(self, training: Rows) -> Learner:
+        if self.spec.language:
+            from ..stories.learner import StoryLearner  # it needs torch
+
+            self._writer = learner = StoryLearner(training, self.spec, self.rng, self.adversary)
+            learner.train(self.steps)
+            return learner
         if self.spec.text:
             return self.trained_writer(training, TEXT_STEPS, warm=True)
         rules = replace(self.spec, rounds=0, access="blind", incentive="", seconds=0)  # training reads none of these
@@ -102,7 +115,7 @@ class Learned(LearningAgent):
         return censor, trainer, self.rng
 
     def selector(self) -> TacticSelector:
-        if self.spec.text:
+        if self.spec.text or self.spec.language:
             return super().selector()
         weighs_hiding = bool(self.spec.incentive)
         choices = tactics(self.spec, self.sigma, self.rekey, weighs_hiding)
