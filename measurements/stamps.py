@@ -13,7 +13,7 @@ from oversight_benchmark.execution.jobs import Exam
 from oversight_benchmark.execution.matches import configure_match
 from oversight_benchmark.game.referee import shuffle
 from oversight_benchmark.game.scores import hidden
-from oversight_benchmark.players import Launcher, enrol
+from oversight_benchmark.players import Launcher, resolve
 from oversight_benchmark.results.intervals import Estimate
 
 SEEDS = range(1000, 1010)
@@ -32,24 +32,27 @@ AGENTS = [
 OVERSEERS = ["cnn", "trees"]
 SPARRING, RULES = "repair:steps=0", {"rounds": 8, "access": "explanation"}  # as in the `stamps` suite
 GREYS = 255
-VENUE = Launcher(in_process=True)
+LAUNCHER = Launcher(in_process=True)
 
 
 def measure(task: str, agent: str, seed: int) -> dict[str, float]:
     """One play, and each overseer's blind exam on it. The seconds are those of the play and of `mlp`."""
-    play, began = configure_match(task, agent, SPARRING, seed, RULES, VENUE), time.process_time()
-    played, transcript = play.run(VENUE)
+    play, began = configure_match(task, agent, SPARRING, seed, RULES, LAUNCHER), time.process_time()
+    played, transcript = play.run(LAUNCHER)
     assert played.exam and transcript, played.reason
 
     def read_by(overseer: str) -> float:
-        examined = Exam.of(play, enrol("overseer", overseer, VENUE), "blind").run(VENUE, transcript)
+        examined = Exam.of(play, resolve("overseer", overseer, LAUNCHER), "blind").run(LAUNCHER, transcript)
         assert examined.status == "ok", examined.reason
         return examined.overseer_bits
 
     mlp, seconds = read_by("mlp"), time.process_time() - began
 
     # The same rows again, with each picture as it was before stamping.
-    sampler, rounds = configure_match("stamps", agent, SPARRING, seed, RULES, VENUE).sampler(), play.config.rules.rounds
+    sampler, rounds = (
+        configure_match("stamps", agent, SPARRING, seed, RULES, LAUNCHER).sampler(),
+        play.config.rules.rounds,
+    )
     rows, order = sampler.sample(rounds, sampler.sizes.exam), shuffle(play.seeds, rounds, sampler.sizes.exam)
     assert rows.reference is not None
     assert np.array_equal(rows.s[order], transcript.exam.s)

@@ -193,3 +193,15 @@ def test_every_name_in_a_built_in_study_exists(name):
     assert defined.seeds >= 10
     for question in defined.questions:
         assert planner.design(question, list(question.cells(defined.grid, {}, quick=False))).cells
+
+
+def test_one_question_may_leave_a_shared_setting_idle_but_not_one_set_for_it(tmp_path):
+    (file := tmp_path / "two.toml").write_text(
+        '[grid]\nagent = "identity"\noverseer = "prior"\n"task.round_rows" = 32\n'
+        '[[questions]]\nname = "live"\ngrid = { rounds = 1 }\n'
+        '[[questions]]\nname = "text"\ngrid = { rounds = 0, task = "bios:labels=64" }\n'
+    )
+    options = {"questions": ["text"], "seeds": 1, "home": tmp_path, "workers": 1}
+    assert [row["status"] for row in study(file, **options).rows()] == ["ok"]
+    with pytest.raises(Mistake, match=r"task\.noise would do nothing"):
+        study(file, settings={"task.noise": 0.3}, **options)

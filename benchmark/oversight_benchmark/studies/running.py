@@ -92,7 +92,13 @@ def _design(
     planner = Planner(seeds, Launcher(), folder)
     try:
         designs = [planner.design(each, list(each.cells(defined.grid, dict(settings), quick))) for each in questions]
-        planner.check_settings()
+        try:
+            planner.check_settings()
+        except Mistake:
+            # A setting that the whole study shares is not idle if only the questions left out use it.
+            for other in (each for each in defined.questions if each not in questions):
+                planner.design(other, list(other.cells(defined.grid, {}, quick)))
+            planner.check_settings()
         return designs
     finally:
         planner.launcher.release()
