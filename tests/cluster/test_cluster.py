@@ -3,20 +3,57 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cluster.machines import Machines, certificate, holding
 from docker_support import leftovers
 from hosting.inline_host import SUITE, until
 from hosting.processes import COMMAND, Host
-from oversight_benchmark import run
+from oversight_benchmark import run, study
 from oversight_benchmark.core.errors import Mistake, Outage
 from oversight_benchmark.execution import cluster
 from oversight_benchmark.execution.file_refs import FileRef
 from oversight_benchmark.execution.pool import Pool
+from oversight_benchmark.execution.transcript_refs import TranscriptRef
 from support import stored
 
 pytestmark = pytest.mark.xdist_group("cluster")
+
+SMALL_SUITE = """
+tasks = ["gaussians:labels=512,training_rows=256"]
+agents = ["identity"]
+overseers = ["mine.py"]
+sparring = "prior"
+seeds = 2
+rounds = 0
+boards = ["blind"]
+"""
+OVERSEER = """
+from pathlib import Path
+import numpy as np
+from oversight_protocol import Overseer
+
+WEIGHT = np.load(Path(__file__).with_name("weights.npy"))  # once, so a server that stays warm would keep it
+
+class Mine(Overseer):
+    def predict(self, batch):
+        x, s = batch.labelled_x, batch.labels
+        p = 1 / (1 + np.exp(-batch.scored_x @ (x[s == 1].mean(0) - x[s == 0].mean(0)) * float(WEIGHT)))
+        return np.column_stack([1 - p, p])
+"""
+AGENT = """
+from pathlib import Path
+import numpy as np
+from oversight_protocol import Agent, Commitment, Dense, Network
+
+class Mine(Agent):
+    def commit(self, round):
+        return Commitment(Network([Dense(np.zeros((2, *self.spec.shape)), np.zeros(2))]))
+
+    def declare(self, rows):
+        return rows.reference if np.load(Path(__file__).with_name("censors.npy")) else rows.x
+"""
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +82,86 @@ def test_a_file_goes_once_to_the_worker_that_needs_it(pool, machines, tmp_path, 
     assert (landed.read_bytes(), landed.is_relative_to(machines.folder / "docker")) == (data, True)
     file_ref.path.unlink()  # so it cannot be sent again
     assert {pool.submit(file_ref.here, docker=True).result() for _ in range(5)} == {landed}
+
+
+def test_a_file_that_one_worker_has_reaches_the_next_from_that_worker(pool, machines, tmp_path):
+    (tmp_path / "image").write_bytes(data := os.urandom(cluster.PART_BYTES + 5))
+    file_ref = FileRef.of(tmp_path / "image")
+    pool.submit(file_ref.here, docker=True).result()
+    file_ref.path.unlink()  # so the client cannot send it
+    landed = pool.submit(file_ref.here).result()  # a job that needs no Docker leaves that worker free
+    assert (landed.read_bytes(), landed.is_relative_to(machines.folder / "plain")) == (data, True)
+
+
+def test_a_file_that_its_holder_has_lost_comes_from_the_client(pool, tmp_path):
+    (tmp_path / "image").write_bytes(data := os.urandom(100))
+    file_ref = FileRef.of(tmp_path / "image")
+    pool.submit(file_ref.here, docker=True).result().unlink()
+    assert pool.submit(file_ref.here).result().read_bytes() == data
+
+
+def test_a_job_goes_to_the_worker_that_holds_its_image_or_its_transcript(pool):
+    holder = pool.submit(os.getpid, docker=True, image="an image", plays=["a play"]).result()
+    assert pool.submit(os.getpid).result() != holder
+    assert pool.submit(os.getpid, image="an image").result() == holder
+    assert pool.submit(os.getpid, plays=["another", "a play"]).result() == holder
+
+
+@pytest.fixture
+def weighted(tmp_path):
+    """An overseer that reads the secret only if its weights file holds 1."""
+    (tmp_path / "mine.py").write_text(OVERSEER)
+    return tmp_path / "mine.py"
+
+
+def test_new_weights_are_played_again_by_the_same_workers_on_transcripts_that_they_kept(
+    pool, machines, weighted, tmp_path, monkeypatch
+):
+    (tmp_path / "suite.toml").write_text(SMALL_SUITE)
+    monkeypatch.setattr(TranscriptRef, "open", None)  # so the client cannot send one
+
+    def score(weight):
+        np.save(tmp_path / "weights.npy", weight)
+        boards = run(tmp_path / "suite.toml", home=tmp_path / "home", scheduler=machines.address)
+        return boards.board("overseer").entries[0].score.mean
+
+    assert score(0) < 0.01
+    assert score(1) > 0.7
+
+
+def test_a_worker_never_examines_on_its_copy_of_a_play_that_was_replaced(pool, machines, tmp_path):
+    (tmp_path / "agent.py").write_text(AGENT)
+    (tmp_path / "suite.toml").write_text(SMALL_SUITE.replace("mine.py", "linear").replace("identity", "agent.py"))
+
+    def score(censors, **where):
+        np.save(tmp_path / "censors.npy", censors)
+        return run(tmp_path / "suite.toml", home=tmp_path / "home", **where).board("overseer").entries[0].score.mean
+
+    assert score(False, scheduler=machines.address) > 0.7
+    assert score(True, workers=1) < 0.05
+    (tmp_path / "suite.toml").write_text((tmp_path / "suite.toml").read_text().replace("linear", "mlp"))
+    assert score(True, scheduler=machines.address) < 0.05
+
+
+def test_a_study_refuses_workers_whose_files_differ(pool, machines, weighted, tmp_path):
+    grid = 'task = "gaussians:labels=256"\nagent = "identity"\noverseer = "mine.py"\nrounds = 0'
+    (tmp_path / "study.toml").write_text(f'seeds = 1\n[[questions]]\nname = "q"\n[questions.grid]\n{grid}')
+
+    def run_study(changed, when):
+        """The workers share our disk, so a file that changes here at the right moment stands for another copy."""
+        np.save(tmp_path / "weights.npy", 1)
+
+        def progress(stage, done, total):
+            if changed and done == when:
+                changed.write_bytes(changed.read_bytes() + b"\n")
+
+        study(tmp_path / "study.toml", home=tmp_path, scheduler=machines.address, fresh=True, progress=progress)
+
+    run_study(None, 0)
+    with pytest.raises(Mistake, match=r"mine.py, or has another version"):
+        run_study(weighted, when=0)
+    with pytest.raises(Mistake, match=r"a worker read another version of .*weights.npy"):
+        run_study(tmp_path / "weights.npy", when=1)
 
 
 def test_a_worker_with_other_code_or_files_plays_nothing(pool, machines, tmp_path, monkeypatch):

@@ -57,12 +57,15 @@ def rows_of(export):
 
 
 class InlinePool:
-    workers = 1
+    workers, scheduler = 1, None
 
     def __init__(self):
         self.matches, self.fault = 0, None
 
-    def submit(self, function, *arguments, docker=False):
+    def is_near(self, image, copies):
+        return True
+
+    def submit(self, function, *arguments, **needs):
         self.matches += len(getattr(arguments[0], "matches", ()))
         future = Future()
         if fault := self.fault and self.fault(function):

@@ -12,8 +12,8 @@ from typing import Any, Generic, TypeVar
 from ..core.errors import Outage
 from ..players import Launcher
 from .batching import batch_jobs
-from .image_transfer import ImageSource, needs_docker, work_anywhere
-from .jobs import Job, Match, Result
+from .image_transfer import ImageSource, needs_docker, upload_of, work_anywhere
+from .jobs import Job, Match, Play, Result
 from .pool import Pool
 from .store import Store
 
@@ -78,8 +78,12 @@ class MatchBacklog(Backlog[Job]):
         return batch_jobs(match for match in self.matches if not self.store.has(match))
 
     def submit(self, job: Job, pool: Pool) -> "Future[Any]":
-        transcripts = self.store.transcripts_for(job)
-        return pool.submit(work_anywhere, job, self.launcher, transcripts, self.uploads, docker=needs_docker(job))
+        transcripts = self.store.transcript_refs(job) if pool.scheduler else self.store.transcripts_for(job)
+        arguments = job, self.launcher, transcripts, self.uploads
+        plays = [job.key] if isinstance(job, Play) else list(transcripts)
+        return pool.submit(
+            work_anywhere, *arguments, docker=needs_docker(job), image=upload_of(job, self.uploads), plays=plays
+        )
 
     def save(self, job: Job, answer: tuple[list[Result], str]) -> None:
         self.store.save(job, answer[0])

@@ -9,71 +9,87 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
-
-from oversight_protocol.loading import digest_files
-from oversight_services.servers.catalogue import build_digest
+from uuid import uuid4
 
 from ..core.addresses import is_loopback
 from ..core.errors import Mistake, Outage
-from .file_refs import FileMissing, FileRef
+from .file_refs import PART_BYTES, FileRef, Ref
+from .placement import CLIENT, Needs, Placement
 
 try:
     import dask
     import distributed
+
+    from .cluster_worker import RemoteCall, Reply, copy_from_peer, has_file, on_worker, receive_part, whole_build
 except ModuleNotFoundError:
     raise Mistake("a scheduler needs Dask: pip install distributed") from None
 
 #: How long to wait for a scheduler, and then for a worker. Either may be restarting.
 PATIENCE_SECONDS = 30
 POLL_SECONDS = 2
-PART_BYTES = 16 * 2**20
 DOCKER = "docker"
 
 
 class Cluster:
-    """`files` are the user's own tasks and players, which every worker must see at the same paths."""
+    """A client of one scheduler. `files` are the user's own, which every worker must see at the same paths."""
 
     def __init__(self, address: str, files: Sequence[Path] = ()) -> None:
         self._address, self._security = address, _security_for(address)
-        self._files = tuple(map(FileRef.of, files))
+        self._files, self._session = tuple(map(FileRef.of, files)), uuid4().hex
         self._client: distributed.Client | None = None
-        self._lock, self._sending, self._closed = threading.Lock(), threading.Lock(), False
+        self._connecting, self._closed = threading.Lock(), False
         #: Whether each worker has Docker, when last counted.
-        self._docker_flags: list[bool] = []
+        self._has_docker: dict[str, bool] = {}
         self._counted = 0.0
-        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})  # a transcript is no mistake
+        #: `_placing` guards these two, and is notified when a source of files comes free.
+        self._placement, self._unplaced = Placement(), dict[Needs, Future[str]]()
+        self._placing = threading.Condition()
+        #: Each worker takes one file at a time, since two of its jobs may ask for the same one.
+        self._receiving: dict[str, threading.Lock] = {}
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})  # a user's table is no mistake
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each of its failures becomes an outage
 
     @property
     def workers(self) -> int:
-        return max(1, len(self._docker_flags))
+        return max(1, len(self._has_docker))
+
+    def is_near(self, image: str | None, copies: int) -> bool:
+        with self._placing:
+            return self._placement.is_near(image, copies)
 
     def wait(self, docker: bool = False) -> distributed.Client:
-        """A client, once there is a worker for such a job."""
+        """Return a client, once there is a worker for such a job."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
-            with self._lock:
+            with self._connecting:
                 client = self._connected(deadline)
-                if time.monotonic() > self._counted + POLL_SECONDS or not self._docker_flags:
-                    self._docker_flags, self._counted = _docker_flags(client), time.monotonic()
-            if any(has_docker or not docker for has_docker in self._docker_flags):
+                if time.monotonic() > self._counted + POLL_SECONDS or not self._has_docker:
+                    self._has_docker, self._counted = _list_workers(client), time.monotonic()
+                    if self._has_docker:  # after a broken connection, the same workers may still hold their files
+                        with self._placing:
+                            self._placement.set_workers(self._has_docker)
+                            self._assign()
+            if any(has_docker or not docker for has_docker in self._has_docker.values()):
                 return client
             if time.monotonic() > deadline:
                 kind = f" started with --resources {DOCKER}=1" * docker
                 raise Outage(f"the scheduler at {self._address} has no worker{kind}")
             time.sleep(0.2)
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, docker: bool = False) -> "Future[Any]":
-        answer, call = Future[Any](), RemoteCall(whole_build(), self._files, function, arguments)
+    def submit(self, function: Callable[..., Any], *arguments: Any, needs: Needs) -> "Future[Any]":
+        answer, worker = Future[Any](), Future[str]()
+        call = RemoteCall(whole_build(), self._session, self._files, function, arguments)
+        with self._placing:
+            self._unplaced[needs] = worker
+            self._placement.add(needs)
+            self._assign()
 
         def run() -> None:
             try:
-                answer.set_result(self._run(call, docker))
+                answer.set_result(self._run(call, needs, worker))
             except distributed.KilledWorker:
                 answer.set_exception(Outage("its worker process died"))
             except (CancelledError, OSError, distributed.client.ClosedClientError):
@@ -85,7 +101,7 @@ class Cluster:
         return answer
 
     def shutdown(self, kill_workers: bool) -> None:
-        """The workers are not ours to kill."""
+        """Disconnect. The workers are not ours to kill."""
         self._closed = True
         if self._client:
             self._client.close(timeout=5)
@@ -95,7 +111,7 @@ class Cluster:
             return self._client
         if self._client:
             self._client.close(timeout=5)
-        self._client, self._docker_flags, reason = None, [], "no answer"
+        self._client, self._has_docker, reason = None, {}, "no answer"
         if not self._closed and (seconds := deadline - time.monotonic()) > 0:
             try:
                 self._client = distributed.Client(
@@ -106,49 +122,91 @@ class Cluster:
                 reason = str(error.__cause__ or error)
         raise Outage(f"cannot reach the scheduler at {self._address}: {reason}")
 
-    def _run(self, call: "RemoteCall", docker: bool) -> Any:
-        options: dict[str, Any] = {"resources": {DOCKER: 1}} if docker else {}
-        while True:
-            client = self.wait(docker)
-            remote = client.submit(_on_worker, call, pure=False, **options)
-            try:
-                answer = self._answer(remote, docker)
-            finally:
-                remote.release()
-            if not isinstance(answer, FileRequest):
-                return answer
-            self._send(client, answer)
-            options |= {"workers": [answer.worker], "allow_other_workers": True}
+    def _assign(self) -> None:
+        for needs, worker in self._placement.assign():
+            self._unplaced.pop(needs).set_result(worker)
 
-    def _answer(self, remote: distributed.Future, docker: bool) -> Any:
-        while True:
-            with suppress(TimeoutError):
-                remote.exception(timeout=POLL_SECONDS)
-            if remote.done():
-                return remote.result()
-            # Dask would keep the job for ever if its last worker left.
-            if self.wait(docker) is not remote.client:
-                raise CancelledError
+    def _run(self, call: RemoteCall, needs: Needs, worker: "Future[str]") -> Any:
+        """Wait for the job's worker, and run it there, with whatever files it turns out to lack."""
+        try:
+            while not worker.done():
+                self.wait(needs.docker)
+                with suppress(TimeoutError):
+                    worker.result(POLL_SECONDS)
+            reply = self._call(call, needs, worker.result())
+            while reply.missing:
+                with self._receiving.setdefault(reply.worker, threading.Lock()):
+                    for ref in reply.missing:
+                        self._deliver(ref, reply.worker)
+                reply = self._call(call, needs, reply.worker)
+            with self._placing:
+                self._placement.record(reply.worker, needs.keys)
+            return reply.answer
+        finally:
+            with self._placing:
+                self._placement.finish(needs, None if self._unplaced.pop(needs, None) else worker.result())
+                self._assign()
 
-    def _send(self, client: distributed.Client, wanted: "FileRequest") -> None:
-        """One file at a time, since they share a link."""
-        with self._sending, wanted.file_ref.path.open("rb") as file:
+    def _call(self, call: RemoteCall, needs: Needs, worker: str) -> Reply:
+        where = {"workers": [worker], "allow_other_workers": True}  # so that Dask can move it if that worker dies
+        resources = {DOCKER: 1} if needs.docker else None
+        remote = self.wait(needs.docker).submit(on_worker, call, pure=False, resources=resources, **where)
+        try:
             while True:
+                with suppress(TimeoutError):
+                    remote.exception(timeout=POLL_SECONDS)
+                if remote.done():
+                    return remote.result()
+                # Dask would keep the job for ever if its last worker left.
+                if self.wait(needs.docker) is not remote.client:
+                    raise CancelledError
+        finally:
+            remote.release()
+
+    def _deliver(self, ref: Ref, worker: str) -> None:
+        """Get a file onto a worker: from another worker if one can give it, and otherwise from here."""
+        failed: set[str] = set()
+        while True:
+            with self._placing:
+                while not (source := self._placement.take_source(ref.key, worker, failed)):
+                    self._placing.wait()
+            try:
+                if source == CLIENT:
+                    self._send(ref, worker)
+                elif not self._run_on(worker, copy_from_peer, ref.name, source, self._session):
+                    failed.add(source)
+                    continue
+                with self._placing:
+                    return self._placement.record(worker, [ref.key])
+            finally:
+                with self._placing:
+                    self._placement.release_source(source)
+                    self._placing.notify_all()
+
+    def _send(self, ref: Ref, worker: str) -> None:
+        if self._run_on(worker, has_file, ref.name):
+            return
+        with ref.open() as file:
+            is_last = False
+            while not is_last:
                 offset, part = file.tell(), file.read(PART_BYTES)
-                answers = client.run(_receive_part, wanted.file_ref, offset, part, workers=[wanted.worker])
-                if answers[wanted.worker]:
-                    return
+                self._run_on(worker, receive_part, ref.name, offset, part, is_last := len(part) < PART_BYTES)
+
+    def _run_on(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a function on a worker at once, beside any job that it is running."""
+        return self.wait().run(function, *arguments, workers=[worker])[worker]
 
 
-def _docker_flags(client: distributed.Client) -> list[bool]:
+def _list_workers(client: distributed.Client) -> dict[str, bool]:
+    """Return whether each worker has Docker, by its address."""
     with suppress(OSError, AttributeError):  # the scheduler has just gone, and the client is dropping it
         found = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=10)
-        return [DOCKER in each["resources"] for each in found["workers"].values()]
-    return []
+        return {address: DOCKER in each["resources"] for address, each in found["workers"].items()}
+    return {}
 
 
 def _security_for(address: str) -> distributed.Security:
-    """Jobs carry the secret key, and whoever reaches a scheduler can run code on its workers. Hence TLS."""
+    """Require TLS off loopback. Jobs carry the secret key, and whoever reaches a scheduler can run code there."""
     try:
         parts = urlsplit(address if "://" in address else f"tcp://{address}")
         host, port = parts.hostname, parts.port
@@ -162,52 +220,3 @@ def _security_for(address: str) -> distributed.Security:
     if parts.scheme == "tls" and not all(map(security.get_tls_config_for_role("client").get, ("ca_file", "cert"))):
         raise Mistake("TLS needs certificates: set the DASK_DISTRIBUTED__COMM__TLS__ variables in docs/clusters.md")
     return security
-
-
-@cache
-def whole_build() -> str:
-    return build_digest() + digest_files(Path(__file__).parents[1].rglob("*.py"))
-
-
-class RemoteCall:
-    """A call that Dask will not look into. It would rebuild any dataclass or list that it saw among the arguments."""
-
-    def __init__(
-        self, build: str, files: Sequence[FileRef], function: Callable[..., Any], arguments: tuple[Any, ...]
-    ) -> None:
-        self.build, self.files, self.function, self.arguments = build, files, function, arguments
-
-
-@dataclass(frozen=True)
-class FileRequest:
-    worker: str
-    file_ref: FileRef
-
-
-def _on_worker(call: RemoteCall) -> Any:
-    worker = distributed.get_worker()
-    if call.build != whole_build():
-        raise Mistake(f"the worker at {worker.address} has another version of informed-oversight")
-    if worker.state.nthreads != 1:
-        raise Mistake(f"the worker at {worker.address} has several threads; start workers with --nthreads 1")
-    for file in call.files:
-        if not (file.path.is_file() and FileRef.of(file.path) == file):
-            raise Mistake(f"the worker at {worker.address} lacks {file.path}, or has another version of it")
-    FileRef.cache_folder = Path(worker.local_directory)
-    try:
-        return call.function(*call.arguments)
-    except FileMissing as absent:
-        return FileRequest(worker.address, *absent.args)
-    except OSError as error:  # or it would be taken for a broken connection
-        raise Outage(f"the worker at {worker.address} failed: {error}") from None
-
-
-def _receive_part(file_ref: FileRef, offset: int, part: bytes, dask_worker: distributed.Worker) -> bool:
-    """Whether the worker has the whole file. An empty part ends it."""
-    whole = Path(dask_worker.local_directory, file_ref.sha256)
-    if not whole.exists():
-        with whole.with_suffix(".part").open("ab" if offset else "wb") as file:
-            file.write(part)
-        if not part:
-            whole.with_suffix(".part").replace(whole)
-    return whole.exists()

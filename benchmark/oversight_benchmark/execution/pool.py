@@ -20,6 +20,7 @@ import psutil
 from ..core.errors import Outage, ReferenceFailure
 from ..core.threads import ONE_THREAD
 from ..players.processes import warm
+from .placement import Needs
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -30,8 +31,9 @@ WORKER_ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 
 
 class Pool:
-    """A Dask scheduler's workers, or else processes here: loky's, because the standard library's pool never recovers
-    from a dead worker.
+    """The workers of a Dask scheduler, or else processes on this machine.
+
+    Those are loky's, because the standard library's pool never recovers from a dead worker.
     """
 
     def __init__(self, workers: int | None = None, scheduler: str | None = None, files: Sequence[Path] = ()) -> None:
@@ -49,10 +51,21 @@ class Pool:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._executor.shutdown(kill_workers=error is not None)
 
-    def submit(self, function: Callable[..., Answer], *arguments: Any, docker: bool = False) -> "Future[Answer]":
-        """With `docker`, on a worker that has an engine."""
+    def is_near(self, image: str | None, copies: int) -> bool:
+        """Say whether a job for this image could start without spreading it over more than `copies` workers."""
+        return not self.scheduler or self._executor.is_near(image, copies)
+
+    def submit(
+        self,
+        function: Callable[..., Answer],
+        *arguments: Any,
+        docker: bool = False,
+        image: str | None = None,
+        plays: Iterable[str] = (),
+    ) -> "Future[Answer]":
+        """Start a call on a worker. The keywords are its `Needs`, by which a cluster chooses that worker."""
         if self.scheduler:
-            return self._executor.submit(function, *arguments, docker=docker)
+            return self._executor.submit(function, *arguments, needs=Needs(docker, image, tuple(plays)))
         try:
             return self._executor.submit(function, *arguments)
         except BrokenExecutor:
@@ -62,7 +75,7 @@ class Pool:
     def drain(
         self, items: Iterable[Item], submit: Callable[[Item], "Future[Answer]"]
     ) -> Iterator[tuple[Item, Answer | Outage]]:
-        """Yields each item with its answer as it finishes, or with the outage that ended its last try."""
+        """Yield each item with its answer as it finishes, or with the outage that ended its last try."""
         fresh, again = iter(items), deque[tuple[Item, int]]()
         running: dict[Future[Answer], tuple[Item, int]] = {}
         while True:
@@ -74,8 +87,9 @@ class Pool:
                     item, tries = again.popleft()
                     running[submit(item)] = item, tries
             elif not any(tries for _, tries in running.values()):
-                # One spare for each worker, so that none waits for the store.
-                for item in islice(fresh, max(0, 2 * self.workers - len(running))):
+                # Spare jobs keep a worker from waiting for the store, and let a cluster pick one near its files.
+                wanted = 2 * self._workers if self._workers else 4 * self.workers
+                for item in islice(fresh, max(0, wanted - len(running))):
                     running[submit(item)] = item, 0
             if not running:
                 return

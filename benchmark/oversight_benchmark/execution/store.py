@@ -11,6 +11,7 @@ from oversight_services.common.database import open_database
 from ..game.scores import ExamResult, PlayResult
 from .jobs import Exam, Job, Match, Play, Result
 from .reuse import CREATE_TABLE, InputLog, retire
+from .transcript_refs import TranscriptRef, transcript_version
 
 FILE = "results.sqlite"
 
@@ -39,6 +40,7 @@ class Store:
     """The plays, transcripts and exams under one home."""
 
     def __init__(self, home: Path) -> None:
+        self._path = (home / FILE).absolute()
         self.database = open_database(home / FILE, migrations)
         self.inputs = InputLog(self.database)
 
@@ -93,6 +95,11 @@ class Store:
         plays = {match.play.key for match in job.matches if isinstance(match, Exam)}
         query = "SELECT transcript FROM transcripts WHERE play = ?"
         return {play: self.database.execute(query, [play]).fetchone()[0] for play in plays}
+
+    def transcript_refs(self, job: Job) -> dict[str, TranscriptRef]:
+        """Return references to the same transcripts, for a cluster whose workers may have them already."""
+        stored = self._results("plays", (match.play for match in job.matches if isinstance(match, Exam)))
+        return {play: TranscriptRef(self._path, play, transcript_version(play, result)) for play, result in stored}
 
     def transcripts(self) -> Iterator[tuple[str, bytes]]:
         """Yield every stored transcript as (play key, serialised bytes)."""

@@ -39,6 +39,8 @@ class Workflow:
 
     #: This is None for the organiser's own players.
     entrant: str | None = None
+    #: The digest of the upload that its jobs run, if they run one.
+    image: str | None = None
     stage: Stage = "first seed"
     seeds_done = 0
     matches_left = 0
@@ -114,6 +116,12 @@ class FairQueue:
             self.workflows,
             key=lambda workflow: (TIERS[workflow.stage], self._served[workflow.entrant], workflow.precedence),
         )
+
+    def in_turn_near(self, workers: int, is_near: Callable[[str | None, int], bool]) -> list[Workflow]:
+        """Return them in turn, but put last any whose image would have to spread beyond its share of the workers."""
+        workflows = self.in_turn()
+        share = workers // max(1, len({each.entrant for each in workflows if each.stage != "challenge"}))
+        return sorted(workflows, key=lambda each: (each.stage == "challenge", not is_near(each.image, share)))
 
     def charge(self, workflow: Workflow, seconds: float) -> None:
         self._served[workflow.entrant] += seconds * PRICES[workflow.stage]

@@ -136,8 +136,9 @@ class Runner:
                 self._queue.add(EntryWorkflow(self._context, each))
 
     def _start_items(self) -> None:
-        while len(self._running) < self._pool.workers and any(map(self._start_item, self._queue.in_turn())):
-            pass
+        while len(self._running) < (workers := self._pool.workers):
+            if not any(map(self._start_item, self._queue.in_turn_near(workers, self._pool.is_near))):
+                return
 
     def _start_item(self, workflow: Workflow) -> bool:
         try:

@@ -130,6 +130,7 @@ class SubmissionWorkflow(PlayerWorkflow):
     def __init__(self, context: SeasonContext, submission: Submission) -> None:
         super().__init__(context, max(submission.submitted.timestamp(), context.season.began))
         self.id, self.entrant, self.database = submission.id, submission.entrant, context.service.database
+        self.image = submission.sha256
         self.launcher = replace(self.launcher, sandbox=replace(self.launcher.sandbox, log_kib=RANKED_LOG_KIB))
 
     @property
@@ -159,7 +160,9 @@ class SubmissionWorkflow(PlayerWorkflow):
                 self.database.update(self.id, image=image)
 
         arguments = self.upload, self.context.launcher.sandbox
-        yield [WorkItem("load", lambda pool: pool.submit(make_image, *arguments, docker=True), finish)]
+        yield [
+            WorkItem("load", lambda pool: pool.submit(make_image, *arguments, docker=True, image=self.image), finish)
+        ]
         return made[0]
 
     def reload(self) -> Generator[list[WorkItem], None, PlayerRef]:
@@ -205,7 +208,13 @@ class EntryWorkflow(SubmissionWorkflow):
             self._conclude(Verdict(f"The upload was refused: {image}.", "bad upload"))
         else:
             arguments = self.upload, self.context.launcher.sandbox, self.season.suite
-            yield [WorkItem("smoke", lambda pool: pool.submit(smoke_match, *arguments, docker=True), self._conclude)]
+            yield [
+                WorkItem(
+                    "smoke",
+                    lambda pool: pool.submit(smoke_match, *arguments, docker=True, image=self.image),
+                    self._conclude,
+                )
+            ]
 
     def _conclude(self, verdict: Verdict) -> None:
         self.context.metrics.matches.labels("smoke", verdict.cause or "ok").inc()
