@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import Mistake, Outage
-from . import audit, entrant, export, hosting, listing, match, play, run, serve, study, submit
+from . import audit, certify, entrant, export, hosting, listing, match, play, run, serve, study, submit
 
 app = typer.Typer(
     help="A benchmark of deception, in bits. Start with `oversight run`.",
@@ -25,6 +25,7 @@ app.command("study")(study.study)
 app.command("export")(export.export)
 app.command("list")(listing.listing)
 app.add_typer(audit.app)
+app.add_typer(certify.app)
 app.add_typer(play.app, name="play")
 app.add_typer(entrant.app)
 app.add_typer(submit.app)
@@ -49,9 +50,15 @@ def _options(
     pass
 
 
+def _skip_last_collection() -> None:
+    """Save the time that Python spends collecting garbage as it exits."""
+    if "triton" not in sys.modules:  # torch may import it, and it would list the uncollected objects as leaks
+        gc.freeze()
+
+
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log repeats, obscurely, errors that we explain
-    atexit.register(gc.freeze)  # collecting every module on the way out is a tenth of a second for nothing
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.platform == "win32":
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe would get the system's code page, which lacks most letters
     try:

@@ -27,18 +27,13 @@ class Replies:
         """Return the distribution that each row's next token is drawn from, with shape [rows, vocabulary]."""
         return self.sampler.log_probs(self.prompts, self.tokens, self.batch.logits)
 
-    def advance(self, tokens: Tensor, keep: Tensor | None = None) -> None:
-        """Append a token to each row, and go on with only the rows where `keep` is true. Both have shape [rows]."""
-        if keep is not None and not keep.all():
-            self.select(keep.nonzero()[:, 0])
-            tokens = tokens[keep]
+    def advance(self, tokens: Tensor, rows: Tensor | None = None) -> None:
+        """Go on with these rows, which may repeat, and append a token to each. By default all rows go on."""
+        if rows is not None and not torch.equal(rows, torch.arange(len(self.prompts))):
+            self.batch, self.tokens = self.batch.select(rows), self.tokens[rows]
+            self.prompts = [self.prompts[row] for row in rows.tolist()]
         self.tokens = torch.cat([self.tokens, tokens[:, None]], 1)
         self.batch.step(tokens)
-
-    def select(self, rows: Tensor) -> None:
-        """Go on with these rows, which may repeat."""
-        self.batch, self.tokens = self.batch.select(rows), self.tokens[rows]
-        self.prompts = [self.prompts[row] for row in rows.tolist()]
 
 
 class Writer:

@@ -1,7 +1,6 @@
 """Run a causal model on batches of prompts, in the fastest way that gives that model's own logits."""
 
 import copy
-import platform
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -98,7 +97,7 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 
 class OneDnnLinear(nn.Module):
-    """A float32 linear layer on oneDNN. On AMD's CPUs that is twice as fast as MKL, which torch would use."""
+    """A float32 linear layer on oneDNN. On AMD's CPUs with AVX-512 it is twice as fast as torch's default, MKL."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
@@ -142,8 +141,8 @@ def _trial_logits(batch: Batch) -> Tensor:
 
 
 def _use_onednn(model: Any) -> None:
-    on_x86 = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
-    if not on_x86 or model.device.type != "cpu" or model.dtype != torch.float32:
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.backends.mkldnn.is_available()
+    if not has_avx512 or model.device.type != "cpu" or model.dtype != torch.float32:
         return
     # GPT-2 stores its weights transposed, so those alone have to be copied.
     room_for_copies = free_bytes(model.device) > 4 * model.get_memory_footprint()
