@@ -2,7 +2,7 @@
 ARG BASE_IMAGE=python:3.14-slim
 FROM $BASE_IMAGE
 WORKDIR /source
-COPY pyproject.toml services/constraints.txt ./
+COPY pyproject.toml services/constraints.txt services/constraints-lm.txt ./
 # The libraries are pinned, so that a rebuild changes no score. LightGBM needs libgomp, and the official image has no
 # bytecode for the standard library. The base from scripts/stand-ins.sh has all of this already.
 RUN python -c 'import hatchling' 2>/dev/null || { \
@@ -11,6 +11,11 @@ RUN python -c 'import hatchling' 2>/dev/null || { \
         && uv pip install --system --no-cache --compile-bytecode --constraint constraints.txt \
             --requirement pyproject.toml --extra dask hatchling \
         && { python -m compileall -qq -x site-packages /usr/local/lib/python3* || true; }; }
+# A suite with a language model needs EXTRAS=lm, which adds transformers and PyTorch's build for CPUs.
+ARG EXTRAS=
+RUN test -z "$EXTRAS" || { python -m pip install --no-cache-dir uv \
+        && uv pip install --system --no-cache --compile-bytecode --torch-backend cpu --constraint constraints.txt \
+            --constraint constraints-lm.txt --requirement pyproject.toml --extra "$EXTRAS"; }
 COPY . .
 # The wheel stays in /dist, where the site offers it to entrants.
 RUN python -m pip wheel --no-cache-dir --no-deps --no-build-isolation --no-index --wheel-dir /dist . \

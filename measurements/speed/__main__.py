@@ -10,12 +10,12 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from .audits import audits
-from .cluster import cluster
+from .cluster import cluster, dispatch
 from .containers import images
 from .game import boards, commands, grids, matches, referee
 from .web import people, site
 
-IN_ORDER = commands, matches, referee, grids, boards, audits, images, site, people, cluster
+IN_ORDER = commands, matches, referee, grids, boards, audits, images, site, people, cluster, dispatch
 PARTS = {part.__name__: part for part in IN_ORDER}
 
 if strangers := set(sys.argv[1:]) - PARTS.keys():

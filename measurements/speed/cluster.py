@@ -44,3 +44,19 @@ def cluster():
     assert [boards for _, boards in one] == [boards for _, boards in two] == [boards for _, boards in local]
     row("A board on two workers, beside one", "Dask", [(a[0], b[0]) for a, b in zip(two, one, strict=True)])
     row("The same, beside the local pool", "Dask", [(a[0], b[0]) for a, b in zip(two, local, strict=True)])
+
+
+def dispatch():
+    """Print the costs that `cluster_simulation.py` takes: the CPU time that one small job asks of each process."""
+    tiny = {"tasks": "gaussians:labels=64,training_rows=64", "agents": "identity", "overseers": "prior", "rounds": 0}
+    with scratch() as folder, Machines(folder, certificate(folder / "key.pem")) as machines, holding(machines.tls):
+        machines.scheduler()
+        for name in "one", "two":
+            machines.worker(name)
+        costs = []
+        for seeds in 10, 10, 160:  # the first loads the libraries, and the second shows what a run itself costs
+            before = cpu_seconds(machines)
+            played(seeds, tiny | {"sparring": "prior"}, scheduler=machines.address)
+            costs.append(cpu_seconds(machines) - before)
+    ours, scheduler = 1000 * (costs[2] - costs[1]) / (2 * 150)  # a seed has a play and its exams
+    note(f"for each job, the command takes {ours:.1f} ms of CPU time and the scheduler {scheduler:.1f} ms")
