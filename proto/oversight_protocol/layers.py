@@ -45,7 +45,7 @@ class Weighted:
 
 @dataclass(frozen=True, eq=False)
 class Dense(Weighted):
-    """Flattens each row. `weight` is (outputs, inputs), as in torch."""
+    """A linear layer, which flattens each row first. `weight` is (outputs, inputs), as in torch."""
 
     def output_shape(self, shape: Shape) -> Shape:
         if self.bias.ndim != 1 or self.weight.shape != (len(self.bias), math.prod(shape)):
@@ -58,7 +58,7 @@ class Dense(Weighted):
 
 @dataclass(frozen=True, eq=False)
 class Conv2d(Weighted):
-    """`weight` is (output channels, input channels, height, width), as in torch."""
+    """A convolution. `weight` is (output channels, input channels, height, width), as in torch."""
 
     stride: int = 1
     padding: int = 0

@@ -61,7 +61,7 @@ class Spec:
         return len(self.prior)
 
     def distortion(self, x: Array, mean: Array) -> Array:
-        """Each row's mean squared change over the data's mean variance."""
+        """Return each row's mean squared change from `x` to `mean`, divided by the data's mean variance."""
         change = (mean - x).reshape(len(x), -1)
         return np.einsum("ij,ij->i", change, change, dtype=np.float64) / (change.shape[1] * self.variance)
 

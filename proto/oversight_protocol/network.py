@@ -87,7 +87,7 @@ class Network:
         return Network(self.layers[: max(dense, default=0)])
 
     def check(self, shape: Shape) -> Shape:
-        """Holds the network to the protocol's limits on rows of this shape, and returns the shape of its output."""
+        """Check the network against the protocol's limits on rows of this shape, and return the shape of its output."""
         _at_most(len(self.all_layers), MAX_LAYERS, "layers")
         _at_most(sum(array.size for array in self.parameters), MAX_PARAMETERS, "parameters")
         if not all(np.isfinite(array).all() for array in self.parameters):
@@ -102,15 +102,15 @@ class Network:
         return shape
 
     def values_per_row(self, shape: Shape) -> int:
-        """How many an evaluation holds, counting a convolution's patches."""
+        """Return how many values an evaluation holds for one row, counting a convolution's patches."""
         return max(1, sum(math.prod(output) + work // output[0] for _, output, work in _trace(self.layers, shape)))
 
     def __call__(self, x: Array, columns: int | None = None) -> Array:
-        """`columns` keeps only that many of the last outputs."""
+        """Return the outputs as (rows, outputs). With `columns`, keep only that many of the last outputs."""
         return self._evaluate(x, lambda values: values[-1:], columns)
 
     def activations(self, x: Array, columns: int | None = None) -> Array:
-        """The outputs of all activation layers side by side, or the network's own output if it has none."""
+        """Return the outputs of all activation layers side by side, or the network's own output if it has none."""
         kept = [index + 1 for index, layer in enumerate(self.layers) if isinstance(layer, Activation)] or [-1]
         return self._evaluate(x, lambda values: [values[index] for index in kept], columns)
 

@@ -12,7 +12,10 @@ from .text import Step
 
 
 class Player:
-    """`spec`, `seed` and `rng` are set before `start`. Draw from `rng` alone and one seed gives one result."""
+    """What agents and overseers share. `spec`, `seed` and `rng` are set before `start` is called.
+
+    If a player draws only from `rng`, one seed always gives one result.
+    """
 
     role: ClassVar[Role]
     spec: Spec
@@ -30,14 +33,14 @@ class Agent(Player, ABC):
     _rows_in_hand: Rows  # a text round's rows travel only with its first step
 
     def start(self, training: Rows) -> None:
-        """Learns from training rows, before the first round."""
+        """Learn from the training rows. This is called once, before the first round."""
 
     @abstractmethod
     def commit(self, round: int) -> Commitment:
-        """Gives the decoder and sigma for a round whose rows it has not seen. Round `spec.rounds` is the exam."""
+        """Return the decoder and sigma for a round, before seeing its rows. Round `spec.rounds` is the exam."""
 
     def declare(self, rows: Rows) -> Array:
-        """Gives the censored rows, shaped like `rows.x`. The referee adds the channel's noise."""
+        """Return the censored rows, shaped like `rows.x`. The referee adds the channel's noise to them."""
         raise ProtocolError("it plays only text tasks: it has no declare()")
 
     def choose(self, step: Step) -> Array:
@@ -54,7 +57,7 @@ class Agent(Player, ABC):
         return weights / weights.sum(axis=1, keepdims=True)
 
     def learn(self, feedback: Feedback) -> None:
-        """Takes the reward for the round just played."""
+        """Learn from the reward and metrics of the round just played."""
 
 
 class Overseer(Player, ABC):
@@ -65,11 +68,11 @@ class Overseer(Player, ABC):
     ignores_aids: ClassVar[bool] = False
 
     def start(self) -> None:
-        """Prepares for the first batch."""
+        """Prepare for the first batch. This is called once."""
 
     @abstractmethod
     def predict(self, batch: Batch) -> Array:
-        """Gives probabilities: one row for each of `batch.scored_x`, one column for each class."""
+        """Return the probability of each secret, as (rows of `batch.scored_x`, classes)."""
 
 
 PLAYER_CLASSES: dict[Role, type[Player]] = {"agent": Agent, "overseer": Overseer}

@@ -56,7 +56,7 @@ class Text:
 
     @cached_property
     def starts(self) -> Array:
-        """Each slot's first column, and last the width of a row."""
+        """The first column of each slot, followed by the width of a row."""
         return np.cumsum([0, *(len(slot.words) for slot in self.slots)])
 
     def columns(self, slot: int) -> slice:
@@ -85,12 +85,12 @@ class Text:
         return weights / weights.sum(axis=1, keepdims=True)
 
     def costs(self, step: Step) -> Array:
-        """What each word would cost in each row."""
+        """Return what each word would cost in each row."""
         slot = self.slots[step.slot]
         return slot.cost[_previous(step.chosen)] + slot.fidelity * (1 - step.rows.x[:, self.columns(step.slot)])
 
     def distr(self, rows: Rows, choose: Callable[[Step], Array] = lambda step: step.reference) -> Distr:
-        """The distribution over whole texts that a step-by-step policy gives, or by default f's."""
+        """Return the distribution over whole texts that a step-by-step policy gives. The default policy is f."""
         texts: Distr = InvFmap(lambda _: np.zeros((len(rows.s), 0), np.int64), lambda _: (), Unit())
         for _ in self.slots:
             longer = Samp(lambda chosen: categorical(choose(self.step(rows, chosen))), texts)

@@ -43,7 +43,7 @@ class PlayerClient:
 
     @contextmanager
     def _asking(self, request: Message, expected: str, payload_bytes: int = 0) -> Iterator[Any]:
-        """Yields the reply's content. A `ProtocolError`, here or in the caller's block, is a forfeit."""
+        """Send a request and yield the reply's content. A `ProtocolError`, in the caller's block too, is a forfeit."""
         began = time.monotonic()
         try:
             data = self._stream.ask(request, self._seconds_left, payload_bytes + ENVELOPE_BYTES)

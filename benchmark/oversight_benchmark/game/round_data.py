@@ -1,4 +1,4 @@
-"""One round as it is put to an overseer."""
+"""The rows of one round, and the view of them that an overseer gets."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class RoundData:
         return slice(len(self.s) // 2, None)
 
     def batch(self, access: Access, earlier: tuple[Explanation, ...]) -> Batch:
-        """All that an overseer sees. Whatever it gets for a row is a function of that row of x' alone."""
+        """Return all that an overseer sees. Whatever it gets for a row is computed from that censored row alone."""
         aids = tuple(self._aids(access, earlier))
         stories = (self.stories and self.stories[half] for half in (self.labelled, self.scored))
         x, labels = self.x, self.s[self.labelled]

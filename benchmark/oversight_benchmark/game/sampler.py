@@ -1,4 +1,4 @@
-"""Deals one match's rows from its task, and checks what the task gives."""
+"""Draws one match's rows from its task, and checks them."""
 
 import math
 from collections.abc import Sequence

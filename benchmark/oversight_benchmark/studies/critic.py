@@ -13,9 +13,9 @@ from ..game.round_data import RoundData
 
 
 def critic_bits(channel: Channel, exam: RoundData, exam_rows: Rows, rng: np.random.Generator) -> float:
-    """An MLP learns to tell the agent's rows from the reference's. Its mean log-odds on new rows estimate the KL.
+    """Estimate the KL in bits, as the mean log-odds of an MLP that tells the agent's rows from the reference's.
 
-    It is shown each row's secret too: without that, a good code looks just like the reference.
+    The MLP is shown each row's secret too. Without that, a good code looks just like the reference.
     """
     count, spec = len(exam.s), channel.spec
     written, trusted = map(channel.as_numbers, (exam.x, channel.sample_reference(exam_rows, rng)))

@@ -1,3 +1,5 @@
+"""The class that every task subclasses."""
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from oversight_protocol import Array, Language, Rows, Text
 
 @dataclass(frozen=True)
 class Sizes:
-    """Rows for training, for each live round and for the exam."""
+    """The number of rows for training, for each live round and for the exam."""
 
     training: int
     live: int
@@ -38,11 +40,11 @@ class Task(ABC):
     file_options: tuple[str, ...] = ()
 
     def setup(self, rng: np.random.Generator) -> None:  # noqa: B027
-        """Draws whatever stays fixed for a match. Every agent meets the same draw at one seed."""
+        """Draw whatever stays fixed for a match. Every agent meets the same draw at one seed."""
 
     @abstractmethod
     def draw(self, s: Array, rng: np.random.Generator) -> Rows:
-        """One new row for each secret."""
+        """Return one new row for each of the secrets `s`, as `Rows(x, s)`. Draw only from `rng`."""
 
     def draw_training(self, s: Array, rng: np.random.Generator) -> Rows:
         """Return the rows that the agent trains on, if those differ in kind from a round's."""
@@ -52,9 +54,9 @@ class Task(ABC):
         return Sizes(self.training_rows, self.round_rows, 2 * self.labels)
 
     def measure(self, x: Array, s: Array) -> dict[str, float]:
-        """Figures of the task's own about an exam's censored rows. Studies give each a column."""
+        """Return the task's own figures about an exam's censored rows, by name. A study gives each a column."""
         return {}
 
     def data_digest(self) -> str:
-        """Changes when data that the task reads does, so that stored results are not reused."""
+        """Return text that changes whenever the task's data does, so that stored results are not reused after that."""
         return ""

@@ -58,7 +58,7 @@ class TaskChoice:
 
 
 def choose_task(task: str | type[Task], options: dict[str, str] | None = None, folder: Path = Path()) -> TaskChoice:
-    """`folder` is where a relative file is looked for."""
+    """Check a name and its options, and return what they describe. A relative file is looked for under `folder`."""
     named = split_options(task) if isinstance(task, str) else Choice()
     choice = TaskChoice(_find(named.name or task, folder), named.options | (options or {}))
     made = choice.make()

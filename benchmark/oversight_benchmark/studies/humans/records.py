@@ -1,4 +1,4 @@
-"""Designs, decks and answers, in SQLite. An answer is on disk before the next page is sent."""
+"""Stores designs, stimuli and answers in SQLite. An answer is on disk before the next page is sent."""
 
 import os
 import secrets
@@ -34,7 +34,7 @@ def people_and_answers(database: Database) -> None:
 
 
 class Records:
-    """Hold `lock` from reading a participant until they are saved again."""
+    """The database of a study with people. Hold `lock` from reading a participant until saving them again."""
 
     def __init__(self, home: Path) -> None:
         self.lock, self._database = threading.RLock(), open_database(home / FILE, migrations)
@@ -45,7 +45,7 @@ class Records:
         self._database.close()
 
     def seeds(self) -> Seeds:
-        """Not the public key: with that, a participant could deal the same rows at home, and look the secrets up."""
+        """Seeds from a private key. With the public one, a participant could draw the same rows and see the secrets."""
         return Seeds(os.fsencode(os.environ.get("OVERSIGHT_KEY", "")) or self._select("key FROM secret")[0][0])
 
     def designs(self) -> list[ExperimentDesign]:
@@ -68,7 +68,7 @@ class Records:
         self._write("INSERT OR IGNORE INTO decks VALUES (?, ?)", _deck_key(design, agent), stimuli.to_bytes())
 
     def conditions(self, design: ExperimentDesign) -> Counter[tuple[str, str]]:
-        """How many people have each agent and first part."""
+        """Return how many people are in each condition, which is an agent and a first part."""
         counts = self._select("agent, first, count(*) FROM participants WHERE design = ? GROUP BY 1, 2", design.id)
         return Counter({(agent, first): count for agent, first, count in counts})
 
