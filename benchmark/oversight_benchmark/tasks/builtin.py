@@ -15,5 +15,5 @@ TASKS: dict[str, type[Task]] = {
     "stamps": Stamps,
     "stories": StoriesTask,
 }
-#: Those that draw fresh secrets, so that no row of theirs says anything about another.
-GENERATED = TASKS.keys() - {"adult"}
+#: The tasks in which no row says anything about another row's secret. Only their exams may share a container.
+GENERATED = {"gaussians", "cramped", "bios", "stamps", "stories"}

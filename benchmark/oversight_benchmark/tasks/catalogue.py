@@ -33,7 +33,11 @@ class Settings(BaseModel, allow_inf_nan=False):
 
 @dataclass(frozen=True)
 class TaskChoice:
-    """A task with its options. `family` alone seeds it, so that changing an option keeps the comparison paired."""
+    """A task with its options.
+
+    `family` is the task's name without the options. Seeds depend only on that, so two choices that differ in an
+    option draw the same random numbers, and can be compared seed by seed.
+    """
 
     plugin: Plugin[Task]
     options: dict[str, str]

@@ -1,4 +1,4 @@
-"""A channel owns all that differs between kinds of rows.
+"""A channel is the part of the game that differs between kinds of rows.
 
 It asks the agent for a distribution, samples from it, measures distortion and divergence, and shows a row to people.
 To add a kind of row, write one subclass of `Channel` in a file of its own, and list it in `CHANNELS`.
