@@ -37,7 +37,7 @@ class StoriesTask(Task):
     """
 
     budget = 0.25
-    labels = 512
+    labels = 256
     training_rows = 512
     round_rows = 16
     variance = 1.0

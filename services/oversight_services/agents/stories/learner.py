@@ -150,6 +150,8 @@ class StoryLearner:
         scores = self.code.scores(torch.tensor(self.context[rows]), torch.tensor(self.stories.candidates[rows]).long())
         taken = _take(scores, drawn)
         log_d = self.code.policy(log_f, (taken.cumsum(2) - taken)[..., None] + scores)
+        if self.cap < math.inf:
+            log_d = _capped(log_d, log_f, self.cap)
         d, log_ratios = log_d.exp(), log_d - log_f
 
         # How much each path counts under each secret: as a whole, and up to each of its steps.
@@ -163,9 +165,7 @@ class StoryLearner:
         distortion = self.prior @ (whole * ((log_f.exp() - d) * log_f).sum(3).mean(2).relu()).sum(1) / LN2
         seen = self.adversary.bits(rows, so_far[..., None] * (d - log_f.exp())) if self.adversary else 0
         gamma = max(weights.gamma, LEAST_GAMMA * weights.hide, 1e-3)
-        cost = gamma * divergence + weights.distortion * distortion + weights.evade * seen
-        # Past a cap nothing more gets through, so the policy gains nothing by planning to spend it.
-        return weights.hide * (bits - 2 * (divergence - min(self.cap, 1e9)).relu()) - cost
+        return weights.hide * bits - weights.evade * seen - weights.distortion * distortion - gamma * divergence
 
     def _resampled(self, rows: Array, drawn: Array) -> Tensor:
         """Return the decoder's score for each step after the defence has drawn some of the tokens again."""
@@ -177,6 +177,15 @@ class StoryLearner:
         spoilt = contexts(np.pad(others, [(0, 0), (1, 0)], constant_values=-1), CONTEXT)
         context = np.where(spoilt >= 0, spoilt, self.context[rows])
         return self.code.scores(torch.tensor(context), torch.tensor(tokens).long())[..., 0]
+
+
+def _capped(log_d: Tensor, log_f: Tensor, bits: float) -> Tensor:
+    """Return about what the `cap` defence makes of a policy: once a story has spent its bits, f finishes it."""
+    d, f = log_d.exp(), log_f.exp()
+    wanted = (d * (log_d - log_f)).sum(-1, keepdim=True).clamp(min=1e-6) / LN2
+    left = bits - (wanted.cumsum(2) - wanted)
+    kept = (left / wanted).clamp(1e-6, 1).sqrt()  # near f, the KL goes as the square of the share that is kept
+    return (kept * d + (1 - kept) * f).clamp(min=1e-30).log()
 
 
 def _take(values: Tensor, indices: Array) -> Tensor:
