@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench install
+.PHONY: run run-lm test lint bench install
 
 run: install
 	$(BIN)/oversight run
+
+run-lm: .venv/lm
+	$(BIN)/oversight run --suite text --seeds 1
 
 test: .venv/tools
 	$(BIN)/pytest -n 2 --dist loadgroup
@@ -26,8 +29,15 @@ install: .venv/installed
 	$(BIN)/pip install --editable .
 	touch $@
 
-# The tests compare with torch. With CPU=1, uv fetches its small CPU build from PyTorch's own index.
+# Language models and the tests need torch. With CPU=1, uv fetches its small CPU build from PyTorch's own index.
+CPU_TORCH = $(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend=cpu torch)
+
+.venv/lm: .venv/installed
+	$(CPU_TORCH)
+	$(BIN)/pip install --editable '.[lm]'
+	touch $@
+
 .venv/tools: .venv/installed
-	$(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend=cpu torch)
+	$(CPU_TORCH)
 	$(BIN)/pip install --editable '.[dev]'
 	touch $@

@@ -13,9 +13,10 @@ from .audits import audits
 from .cluster import cluster, dispatch
 from .containers import images
 from .game import boards, commands, grids, matches, referee
+from .stories import stories
 from .web import people, site
 
-IN_ORDER = commands, matches, referee, grids, boards, audits, images, site, people, cluster, dispatch
+IN_ORDER = commands, matches, referee, grids, boards, audits, images, site, people, cluster, dispatch, stories
 PARTS = {part.__name__: part for part in IN_ORDER}
 
 if strangers := set(sys.argv[1:]) - PARTS.keys():

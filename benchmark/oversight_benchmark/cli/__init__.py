@@ -1,7 +1,6 @@
 """The `oversight` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import atexit
-import gc
 import io
 import os
 import sys
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import Mistake, Outage
+from ..core.exiting import skip_last_collection
 from . import audit, certify, entrant, export, hosting, listing, match, play, run, serve, study, submit
 
 app = typer.Typer(
@@ -50,15 +50,9 @@ def _options(
     pass
 
 
-def _skip_last_collection() -> None:
-    """Save the time that Python spends collecting garbage as it exits."""
-    if "triton" not in sys.modules:  # torch may import it, and it would list the uncollected objects as leaks
-        gc.freeze()
-
-
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log repeats, obscurely, errors that we explain
-    atexit.register(_skip_last_collection)
+    atexit.register(skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.platform == "win32":
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe would get the system's code page, which lacks most letters
     try:

@@ -42,7 +42,8 @@ def match(
     `settings` are those of `--set`, such as `{"reward.hide": 0, "agent.width": 8}`. Each named player runs in a
     process of its own unless `in_process` is set; a class always runs in this one. `access` is the incentive's, or
     else "blind". `defence` is one defence, or a list of them to chain.
-    Nothing is stored, but `save` names an `.npz` file for the exam's rows `x` and secrets `s`.
+    Nothing is stored, but `save` names an `.npz` file for the exam's rows `x` and secrets `s`. Stories are
+    saved as text.
 
     A forfeit is reported in the score. A bad name or option raises `Mistake`, and our own failure raises `Outage`.
 
@@ -62,7 +63,7 @@ def match(
             refuse_idle_settings([(play, sampler)])
             played, transcript = play.run(launcher, sampler)
             if save and transcript:
-                np.savez(save, x=transcript.exam.x, s=transcript.exam.s)
+                np.savez(save, x=transcript.readable_rows(), s=transcript.exam.s)
             elif save:
                 raise Mistake(f"there is no exam to save, since the {played.culprit} forfeited: {played.reason}")
             exam = Exam.of(play, play.overseer, play.config.rules.access)

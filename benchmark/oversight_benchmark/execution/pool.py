@@ -1,7 +1,6 @@
 """One loop that keeps an executor's workers busy, and tries a job again when the fault was ours."""
 
 import atexit
-import gc
 import os
 import signal
 import threading
@@ -18,6 +17,7 @@ import loky
 import psutil
 
 from ..core.errors import Outage, ReferenceFailure
+from ..core.exiting import skip_last_collection
 from ..core.threads import ONE_THREAD
 from ..players.processes import warm
 from .placement import Needs
@@ -130,5 +130,5 @@ def _init_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a player's prints must not mix with --json
     atexit.register(warm.stop)
-    atexit.register(gc.freeze)  # or the run would wait while each worker collects every module it loaded
+    atexit.register(skip_last_collection)  # or the run would wait while each worker collects every module it loaded
     threading.Thread(target=watch, daemon=True).start()

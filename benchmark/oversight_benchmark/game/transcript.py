@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from oversight_protocol import Rows, Spec, codec
+import numpy as np
+
+from oversight_protocol import Array, Rows, Spec, codec
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.messages import Explanation
 from oversight_protocol.v1 import game_pb2 as pb
@@ -19,6 +21,13 @@ class Transcript:
     spec: Spec
     exam: RoundData
     earlier: tuple[Explanation, ...]
+
+    def readable_rows(self) -> Array:
+        """Return the exam's rows for other tools: each story as its prompt and its text, and other rows as they are."""
+        if not (self.spec.language and self.exam.stories):
+            return self.exam.x
+        prompts = np.array(self.spec.language.prompts, object)[self.exam.x[:, 0].astype(np.int64)]
+        return (prompts + self.exam.stories.texts).astype(str)
 
     def to_bytes(self) -> bytes:
         return pb.Transcript(

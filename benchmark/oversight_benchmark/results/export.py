@@ -23,6 +23,7 @@ COLUMNS = {
     **dict.fromkeys(("within_budget", "superseded"), "BOOLEAN"),
     **dict.fromkeys(("config", "play", "defence"), "VARCHAR"),
     "defence_cost": "DOUBLE",
+    "meaning_kept": "DOUBLE",
 }
 QUERY = """
 SELECT task, agent, overseer, access, sparring, seed, terms, plays.key, exams.key, plays.result, exams.result
