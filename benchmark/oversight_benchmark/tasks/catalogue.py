@@ -24,7 +24,7 @@ from .file import file_task
 class Settings(BaseModel, allow_inf_nan=False):
     """Options that every task takes."""
 
-    noise: float = Field(gt=0, description="standard deviation of the channel's noise")
+    noise: float = Field(gt=0, description="standard deviation of the noise on numbers and pictures; text has none")
     budget: float = Field(gt=0, description="the most mean distortion allowed")
     labels: int = Field(ge=8, le=1_000_000, description="labelled rows in the exam, which scores as many more")
     training_rows: int = Field(ge=16, le=1_000_000, description="rows that the agent trains on")
