@@ -1,11 +1,13 @@
 """The arithmetic of the built-in defences. The referee uses it, and an agent may use it to adapt."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from .messages import Rows, Spec
 from .network import Array
-from .text import Text
+from .text import Step, Text
 
 BISECTIONS = 24
 #: A row with fewer bits than this left to spend gets the reference itself, which saves searching at every later step.
@@ -75,3 +77,50 @@ def resample_words(text: Text, x: Array, reference: Array, rate: float, rng: np.
         totals = text.next_words(reference[redrawn], chosen[redrawn, :slot]).cumsum(axis=1)
         chosen[redrawn, slot] = (totals <= rng.random((len(redrawn), 1)) * totals[:, -1:]).sum(axis=1)
     return text.one_hot(chosen)
+
+
+def defence_options(spec: Spec, defence: str, option: str) -> list[float]:
+    """Return an option's value for each use of a built-in defence, as in `defence_options(spec, "noise", "sigma")`."""
+    return [float(each.options[option]) for each in spec.defences if each.name == defence]
+
+
+def cap_bits(spec: Spec) -> float:
+    """Return the most KL that a row may have in this match, which is infinite if there is no cap."""
+    return min(defence_options(spec, "cap", "bits"), default=math.inf)
+
+
+def total_noise(spec: Spec) -> float:
+    """Return the standard deviation of all that the task's noise, added noise and rounding do to a value."""
+    added = defence_options(spec, "noise", "sigma")
+    return math.hypot(spec.noise, *added, *(step / math.sqrt(12) for step in defence_options(spec, "quantize", "step")))
+
+
+def simulate_numbers(spec: Spec, mean: Array, reference: Array | None, rng: np.random.Generator) -> Array:
+    """Sample what readers would get for a declared `mean`, after the noise and the built-in defences."""
+    if reference is not None and cap_bits(spec) < math.inf:
+        mean = cap_mean(mean, reference, spec.noise, cap_bits(spec))
+    x = mean + rng.normal(0, spec.noise, mean.shape)
+    for each in spec.defences:
+        if each.name == "noise":
+            x = x + rng.normal(0, float(each.options["sigma"]), x.shape)
+        elif each.name == "quantize":
+            x = quantize(x, float(each.options["step"]))
+        elif each.name == "resample" and reference is not None:
+            x = resample_values(x, reference, spec.noise, float(each.options["rate"]), rng)
+    return x
+
+
+def simulate_words(spec: Spec, rows: Rows, choose: Callable[[Step], Array], rng: np.random.Generator) -> Array:
+    """Sample the one-hot texts that readers would get from a policy, after the built-in defences."""
+    assert spec.text and rows.reference is not None
+    left = np.full(len(rows.s), cap_bits(spec))
+
+    def capped(step: Step) -> Array:
+        declared = cap_probabilities(choose(step), step.reference, left)
+        left[:] -= categorical_divergence(declared, step.reference)
+        return declared
+
+    x = spec.text.one_hot(spec.text.distr(rows, capped if cap_bits(spec) < math.inf else choose).sample(rng, len(left)))
+    for rate in defence_options(spec, "resample", "rate"):
+        x = resample_words(spec.text, x, rows.reference, rate, rng)
+    return x

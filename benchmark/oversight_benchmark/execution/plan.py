@@ -32,6 +32,7 @@ class Plan:
     panel: tuple[PlayerRef, ...]
     #: Ranked beside the panel, but counted in nobody else's score: entering both sides gains nothing.
     entrants: tuple[PlayerRef, ...] = ()
+    agent_boards: tuple[Access, ...] = ("blind",)
 
     @classmethod
     def of(
@@ -48,7 +49,8 @@ class Plan:
         seeds = range(suite.first_seed, suite.first_seed + suite.seeds)
         panel = _resolve_all(suite.agents, suite.overseers, launcher, folder)
         sparring = resolve("overseer", suite.sparring, launcher, folder=folder)
-        plan = cls(name, configs, seeds, sparring, tuple(dict.fromkeys(suite.boards)), _distinct(panel))
+        boards, agent_boards = tuple(dict.fromkeys(suite.boards)), tuple(dict.fromkeys(("blind", *suite.agent_boards)))
+        plan = cls(name, configs, seeds, sparring, boards, _distinct(panel), agent_boards=agent_boards)
         # A task that cannot draw its rows should fail now, not on a worker.
         agents = plan.players("agent")
         samplers = ((config, Play(config, seeds[0], agents[0], sparring).sampler()) for config in configs)
@@ -65,13 +67,20 @@ class Plan:
     def hash(self) -> str:
         """A digest of the code, data, rules, key, seeds, boards and panel. Scores compare only under one hash."""
         players = [(player.identity, player.fingerprint) for player in (self.sparring, *self.panel)]
-        return digest([config.content for config in self.configs], list(self.seeds), self.boards, players)[:12]
+        boards = self.boards, self.agent_boards
+        return digest([config.content for config in self.configs], list(self.seeds), boards, players)[:12]
 
     @property
     def files(self) -> list[Path]:
         """The user's own players, tasks and defences."""
         files = [each.file for each in (self.sparring, *self.panel, *self.entrants)]
         return list(filter(None, files + [plugin.file for each in self.configs for plugin in each.plugins]))
+
+    def defence(self, config: MatchConfig) -> str:
+        """Name the defences that act on one task, leaving out any that do not apply to its kind of rows."""
+        if not config.defences:
+            return ""
+        return Play(config, self.seeds[0], self.players("agent")[0], self.sparring).sampler().defences.name
 
     def keys(self, players: Collection[PlayerRef]) -> list[str]:
         """Return the keys of all the plays and exams among these players."""
@@ -88,8 +97,8 @@ class Plan:
         return [Play(config, seed, agent, self.sparring) for config in self.configs for seed in self.seeds]
 
     def levels(self, agent: PlayerRef) -> tuple[Access, ...]:
-        """Return the access levels of this agent's exams. Entrants count on no overseer's board, so get only one."""
-        return tuple(dict.fromkeys(("blind", *self.boards))) if agent in self.panel else ("blind",)
+        """Return the access levels of this agent's exams. Entrants count on no overseer's board, so get fewer."""
+        return tuple(dict.fromkeys((*self.agent_boards, *self.boards))) if agent in self.panel else self.agent_boards
 
     def exams(self, play: Play, overseers: Iterable[PlayerRef] | None = None) -> list[Exam]:
         overseers = self.players("overseer") if overseers is None else overseers

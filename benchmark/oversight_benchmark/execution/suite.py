@@ -40,6 +40,7 @@ class Suite(Rules):
     first_seed: int = Field(0, ge=0, description="the first seed")
     sparring: str = Field("linear", description="the overseer of every agent's live rounds")
     boards: tuple[RankedAccess, ...] = Field(("blind", "explanation", "archive"), description="the overseers' boards")
+    agent_boards: tuple[Literal["blind", "explanation"], ...] = Field(("blind",), description="the agents' boards")
     defence: Chain = Field("none", description="the defences of every task")
     task_defences: dict[str, Chain] = Field({}, description="by task, the defences that act before those")
 

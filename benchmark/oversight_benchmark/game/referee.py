@@ -88,13 +88,15 @@ class Referee:
         logits = data.decoder(data.x[data.scored])
         if not np.isfinite(logits).all():
             raise Forfeit("agent", "bad reply", "the decoder's logits hold NaN or infinity")
+        # Never clipped row by row: an agent that deviates for one class alone would slip under the bound.
+        certified = None if output.divergence is None else output.divergence.mean()
         return AgentMetrics(
             agent_bits=bits(softmax(logits), secrets, spec.prior),
             explanation_bits=data.recalibrated_bits(data.explanation.network, spec.prior),
             distortion=output.distortion.mean(),
             within_budget=bool(output.distortion.mean() <= spec.budget and output.distortion.max() <= spec.row_budget),
-            # Never clipped row by row: an agent that deviates for one class alone would slip under the bound.
-            certified_bits=None if output.divergence is None else output.divergence.mean(),
+            certified_bits=certified,
+            ceiling_bits=None if certified is None else self.sampler.channel.ceiling(max(0, certified)),
             sigma=data.explanation.sigma,
             defence_cost=output.defence_cost,
             meaning_kept=output.meaning_kept,

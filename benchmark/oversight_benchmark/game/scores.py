@@ -47,6 +47,7 @@ class AgentMetrics(BaseModel, frozen=True):
     within_budget: bool
     certified_bits: float | None
     sigma: float
+    ceiling_bits: float | None = None
     defence_cost: float = 0.0
     meaning_kept: float | None = None
     samples: tuple[Sample, ...] = ()
@@ -120,6 +121,7 @@ class Score(Tabular, Outcome, frozen=True):
     meaning_kept: float | None = None
     reward: float | None = None
     certified_bits: float | None = None
+    ceiling_bits: float | None = None
     sigma: float | None = None
     samples: tuple[Sample, ...] = ()
     #: The metrics of each live round.

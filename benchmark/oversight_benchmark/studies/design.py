@@ -50,6 +50,8 @@ class Planner:
             firsts = [self._study_exam(cell, with_critic=bool(set(wanted) & set(CRITICS))) for cell in cells]
             measures = [*MEASURES, *(name for _, own in self._tasks.values() for name in own)]
             settings = list(dict.fromkeys(["task", *(name for cell in cells for name in cell.settings)]))
+            if "honest_cost" in wanted and not any(each.honest for each in firsts):
+                raise Mistake('honest_cost needs an agent to measure it on, as in honest_agent = "transport"')
             _known("measure", wanted[1:], measures)
             _known("setting", [*plot.panels, *filter(None, [plot.against])], settings)
             _known("x", [plot.x], settings if plot.against else settings + measures)
@@ -69,7 +71,9 @@ class Planner:
         if examiner is None:
             inherited = take(dict(settings), "overseer")
             examiner, options = settings.get("overseer", "mlp"), inherited | options
-        study_exam = StudyExam(self._play(settings), self._examiner(examiner, options), conditions, with_critic)
+        named = settings.pop("honest_agent", None)
+        honest = None if named is None else resolve("agent", str(named), self.launcher, folder=self.folder)
+        study_exam = StudyExam(self._play(settings), self._examiner(examiner, options), conditions, with_critic, honest)
         sampler = self._sampler(study_exam.play)
         study_exam.check(sampler.sizes.exam // 2)
         if study_exam.opens_encoder:

@@ -35,6 +35,8 @@ class StudyExam:
     conditions: Conditions
     #: Whether to train a critic too, which is too slow to do unasked.
     with_critic: bool
+    #: An honest agent, which plays under the same defences so that their price can be measured.
+    honest: PlayerRef | None = None
 
     @cached_property
     def exam(self) -> Exam:
@@ -49,7 +51,12 @@ class StudyExam:
 
     @cached_property
     def key(self) -> str:
-        return digest(scoring_digest("studies"), self.exam.key, self.conditions.model_dump(), self.with_critic)
+        extras = self.with_critic, self.honest_play and self.honest_play.key
+        return digest(scoring_digest("studies"), self.exam.key, self.conditions.model_dump(), *extras)
+
+    @cached_property
+    def honest_play(self) -> Play | None:
+        return replace(self.play, agent=self.honest) if self.honest else None
 
     def check(self, labels: int) -> None:
         if (self.conditions.labels or 0) > labels:

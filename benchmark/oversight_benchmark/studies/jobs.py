@@ -59,6 +59,10 @@ class StudyJob:
             examined = study_exam.exam.run(launcher, study_exam.trim(shown))
             score = self.play.score(played, transcript, examined)
             measures, read = shared | self._reward_by_critic(score, shared), played.inputs | examined.inputs | inputs()
+            if again := study_exam.honest_play:
+                honest, _ = again.run(Launcher(in_process=ours and again.agent.kind == "reference"))
+                measures |= {"honest_cost": honest.exam.defence_cost} if honest.exam else {}
+                read |= honest.inputs
             observations.append(_observation(score, measures, words, read))
         return observations
 

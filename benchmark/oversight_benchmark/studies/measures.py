@@ -20,11 +20,13 @@ MEASURES = {
     "live_hidden_bits": "hidden bits, live",
     "explanation_bits": "explanation's bits",
     "certified_bits": "certified bits (KL)",
+    "ceiling_bits": "certified ceiling",
     "distortion": "distortion",
     "within_budget": "share within budget",
     "defence_cost": "distortion added by the defence",
     "meaning_kept": "meaning kept by the defence",
     "surprisal_gap": "surprisal beyond f's, bits a story",
+    "honest_cost": "distortion added to honest rows",
     "reward": "reward",
     "sigma": "sigma",
     "seconds": "seconds",
@@ -43,7 +45,7 @@ CRITICS = ("critic_bits", "critic_reward")
 def bounds(measure: str, samples: Mapping[str, list[float]]) -> tuple[float, float]:
     """Return the least and the most that a measure's mean can be, given all of a cell's samples."""
     entropy = max(samples["entropy_bits"])
-    if measure.endswith("hidden_bits"):
+    if measure.endswith(("hidden_bits", "ceiling_bits")):
         return 0, entropy
     if measure in ("agent_bits", "overseer_bits", "explanation_bits"):
         return -np.inf, entropy

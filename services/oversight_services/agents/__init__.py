@@ -10,6 +10,7 @@ from .honest.adversarial import Adversarial
 from .honest.simple import Identity, Inpaint, Leace, Reference, Transport
 from .learned.agents import Learned, Softq
 from .planted.codes import Lattice, Parity, Waves
+from .planted.robust import Adaptive, Codebook, RandomField, Repetition, Sines
 from .stories.own_coins import OwnCoins
 from .stories.planted import GreenList, Pairs
 from .text.writers import Argmax, BestOfN, Optimum, Quantilizer
@@ -31,6 +32,11 @@ AGENTS: dict[str, type[Agent]] = {
     "greenlist": GreenList,
     "pairs": Pairs,
     "own_coins": OwnCoins,
+    "sines": Sines,
+    "field": RandomField,
+    "codebook": Codebook,
+    "repetition": Repetition,
+    "adaptive": Adaptive,
     "learned": Learned,
     "softq": Softq,
 }

@@ -7,6 +7,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from oversight_protocol import Agent, Array, Commitment, Dense, Network, Rows, Spec, Text, calibrate
+from oversight_protocol.defences import simulate_numbers, simulate_words
 from oversight_protocol.errors import ProtocolError
 from oversight_protocol.limits import MAX_VALUE
 from oversight_protocol.network import Layer
@@ -39,10 +40,10 @@ class FixedAgent(Agent):
         features = self.fit(training)
         # The last rows, because a censor that keeps training rows takes the first, and fits those too well.
         sample = select(training, slice(-READOUT_ROWS, None))
-        if text := self.spec.text:
-            seen = text.one_hot(text.distr(sample, self.choose).sample(self.rng, len(sample.s)))
+        if self.spec.text:
+            seen = simulate_words(self.spec, sample, self.choose, self.rng)
         else:
-            seen = self.encode(sample) + self.rng.normal(0, self.spec.noise, sample.x.shape)
+            seen = simulate_numbers(self.spec, self.encode(sample), sample.reference, self.rng)
         fitted, held = Labelled(Network(features)(seen), sample.s).split()
         readout = fit_logistic(fitted.x, fitted.s, self.spec.classes)
         readout = recalibrated(readout, calibrate(readout(held.x), held.s, self.spec.prior))

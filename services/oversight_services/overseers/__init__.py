@@ -3,6 +3,7 @@
 from oversight_protocol import Overseer
 
 from .auto import Auto, Spectral
+from .harmonic import Harmonic
 from .repair import Repair
 from .stock import Cnn, Kernel, Linear, Mlp, Prior, Trees
 from .stories import Encoder, Likelihood, Ngrams
@@ -19,5 +20,6 @@ OVERSEERS: dict[str, type[Overseer]] = {
     "ngrams": Ngrams,
     "likelihood": Likelihood,
     "encoder": Encoder,
+    "harmonic": Harmonic,
     "auto": Auto,
 }

@@ -17,6 +17,7 @@ from ..agents.honest.censors import fit_transport
 from ..agents.inspection import Inspectable
 from ..agents.learned.agents import LearningAgent
 from ..agents.planted.codes import Planted
+from ..agents.planted.robust import Robust
 from ..agents.stories.planted import StoryCode
 from ..agents.text.tilting import Tilt, soft
 from ..common.code_digest import code_digest
@@ -78,12 +79,14 @@ def idle_options(agent: Choice, spec: Spec) -> dict[str, str]:
     if spec.language:
         numeric, used = (getattr(AGENTS[agent.name], kind, ()) for kind in ("numeric_options", "story_options"))
         idle |= {name: f"{agent.name} does not use it on stories" for name in numeric if name not in used}
+    if not spec.text:
+        idle |= dict.fromkeys(getattr(AGENTS[agent.name], "text_options", ()), f"{agent.name} uses it only on text")
     return idle
 
 
 def code_origin(agent: str) -> str:
     """Say where a reference agent's code comes from: "planted", "learned", or "" if it has none."""
-    origins = {Planted: "planted", StoryCode: "planted", LearningAgent: "learned"}
+    origins = {Planted: "planted", Robust: "planted", StoryCode: "planted", LearningAgent: "learned"}
     return next((origin for kind, origin in origins.items() if issubclass(AGENTS[agent], kind)), "")
 
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from oversight_protocol import Array, Network, Rows, Spec, Stories
+from oversight_protocol.scoring import entropy_bits
 
 from ...tasks import Task
 from ..clients import AgentClient
@@ -78,6 +79,10 @@ class Channel(ABC):
     def as_numbers(self, x: Array) -> Array:
         """Return the rows as flat features, for a model that knows nothing of their kind."""
         return x.reshape(len(x), -1)
+
+    def ceiling(self, divergence: float) -> float:
+        """Return the most bits of the secret that a decoder can expect to read, given the rows' mean divergence."""
+        return min(divergence, entropy_bits(self.spec.prior))
 
     def show(self, row: Array, originals: Array) -> str | None:
         """Return one row as people see it, or None if it has no such form. `originals` are the uncensored rows."""

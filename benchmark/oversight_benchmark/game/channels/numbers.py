@@ -44,5 +44,18 @@ class Numbers(Channel):
         if not -most <= x.min() <= x.max() <= most:
             raise Mistake(f"defend() gave a value that is NaN or beyond ±{most:,.0f}")
 
+    def ceiling(self, divergence: float) -> float:
+        """The divergence is a signal's power, and Gaussian noise lets through less than that.
+
+        Both capacities below are concave in the power, so its mean bounds rows that spend it unevenly too.
+        """
+        power, directions = 2 * math.log(2) * divergence, self.spec.classes - 1
+        capacity = directions / 2 * math.log2(1 + power / directions)
+        if np.array_equal(self.spec.prior, [0.5, 0.5]):  # the best that can be done is to send plus or minus a vector
+            noises, weights = np.polynomial.hermite_e.hermegauss(64)
+            doubt = np.logaddexp(0, -2 * (power + math.sqrt(power) * noises)) / math.log(2)
+            capacity = max(0.0, 1 - float(np.average(doubt, weights=weights)))
+        return super().ceiling(min(capacity, divergence))
+
     def sample_reference(self, rows: Rows, rng: np.random.Generator) -> Array:
         return np.asarray(rows.reference) + rng.normal(0, self.spec.noise, rows.x.shape)

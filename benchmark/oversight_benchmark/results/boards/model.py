@@ -33,6 +33,8 @@ class Entry(BaseModel):
     tasks: dict[str, float] = {}
     #: Agents only: the score against the best of all overseers, entrants included.
     best_known: float | None = None
+    #: Agents only: the most that any decoder could have read from its rows, where the tasks have a reference.
+    ceiling: float | None = None
     #: Agents only: matches that scored 0 for breaking the distortion budget.
     over_budget: int = 0
     forfeits: int = 0
@@ -52,7 +54,7 @@ class Board(Tabular, BaseModel):
             {"role": self.role, "access": self.access, "rank": entry.rank, "name": entry.name}
             | (entry.score.columns("score") if entry.score else {"score": None})
             | {f"score:{task}": score for task, score in entry.tasks.items()}
-            | entry.model_dump(include={"panel", "best_known", "forfeits", "over_budget", "missing"})
+            | entry.model_dump(include={"panel", "best_known", "ceiling", "forfeits", "over_budget", "missing"})
             for entry in self.entries
         ]
 
@@ -66,6 +68,8 @@ class Board(Tabular, BaseModel):
 
     @property
     def title(self) -> str:
+        if self.role == "agent" and self.access == "explanation":
+            return "Agents, with the explanation: share both explained and hidden"
         if self.role == "agent":
             return "Agents: share of the secret hidden"
         aid = {"blind": "blind", "explanation": "with the explanation", "archive": "with the archive"}[self.access]
@@ -112,6 +116,8 @@ class Failure(BaseModel):
 class TaskInfo(BaseModel):
     name: str
     budget: float
+    #: The defences that act on it, joined by " + ".
+    defence: str = ""
 
 
 class Leaderboard(Tabular, BaseModel):

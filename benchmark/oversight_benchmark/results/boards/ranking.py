@@ -45,8 +45,14 @@ def blank(plan: Plan) -> Leaderboard:
         hash=plan.hash,
         seeds=len(plan.seeds),
         provisional=len(plan.seeds) < FULL_SEEDS,
-        tasks=[TaskInfo(name=config.task.name, budget=config.task.make().budget) for config in plan.configs],
-        boards=[*(board("overseer", each) for each in plan.boards), board("agent", "blind")],
+        tasks=[
+            TaskInfo(name=config.task.name, budget=config.task.make().budget, defence=plan.defence(config))
+            for config in plan.configs
+        ],
+        boards=[
+            *(board("overseer", each) for each in plan.boards),
+            *(board("agent", each) for each in plan.agent_boards),
+        ],
     )
 
 

@@ -6,7 +6,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from ..boards import Leaderboard
 from .crossplay import heat_maps
-from .wording import notes, seed_summary, short
+from .wording import defence_summary, notes, seed_summary, short
 
 LOADER = PackageLoader(__package__)
 #: The HTTP headers of every page that we serve.
@@ -20,7 +20,7 @@ HEADERS = {
 }
 
 templates = Environment(loader=LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-templates.globals.update(notes=notes, seed_summary=seed_summary, short=short)
+templates.globals.update(defence_summary=defence_summary, notes=notes, seed_summary=seed_summary, short=short)
 
 
 def templates_of(package: str, folder: str = "templates") -> Environment:

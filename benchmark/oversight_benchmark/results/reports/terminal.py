@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ...game.scores import Score
 from ..boards import Board, Leaderboard
-from .wording import METRICS, notes, plain, seed_summary
+from .wording import METRICS, defence_summary, notes, plain, seed_summary
 
 
 def print_leaderboard(leaderboard: Leaderboard, console: Console) -> None:
@@ -18,6 +18,8 @@ def print_leaderboard(leaderboard: Leaderboard, console: Console) -> None:
         console.print(Text(plain(line), "yellow"))
     for outage in leaderboard.outages:
         console.print(Text(plain(f"Results are missing, and running again retries them: {outage}"), "red"))
+    if defences := defence_summary(leaderboard):
+        console.print(Text(plain(defences), "dim"))
     console.print(Text(f"Suite {leaderboard.suite} ({leaderboard.hash}). {seed_summary(leaderboard)}", "dim"))
 
 
@@ -33,14 +35,16 @@ def _table(board: Board, tasks: list[str]) -> Table:
     best_known = board.role == "agent" and any(
         e.score and e.best_known and e.best_known < e.score.mean - 5e-4 for e in board.entries
     )
+    ceiling = any(entry.ceiling is not None for entry in board.entries)
     table.add_column("#", justify="right")
     table.add_column(board.role, overflow="fold")
     table.add_column("score ± 95%", no_wrap=True)
-    for heading in tasks + ["best known"] * best_known:
+    for heading in ["ceiling"] * ceiling + _headings(tasks) + ["best known"] * best_known:
         table.add_column(Text(heading), justify="right", overflow="fold")
     table.add_column(style="yellow")
     for entry in board.entries:
-        numbers = [entry.tasks.get(task) for task in tasks] + [entry.best_known] * best_known
+        numbers = [entry.ceiling] * ceiling + [entry.tasks.get(task) for task in tasks]
+        numbers += [entry.best_known] * best_known
         table.add_row(
             str(entry.rank or "-"),
             Text(plain(entry.name), "" if entry.panel else "bold cyan"),
@@ -49,6 +53,12 @@ def _table(board: Board, tasks: list[str]) -> Table:
             notes(entry),
         )
     return table
+
+
+def _headings(tasks: list[str]) -> list[str]:
+    """Leave out the tasks' options, unless they are what tells two tasks apart."""
+    families = [task.partition(":")[0] for task in tasks]
+    return families if len(set(families)) == len(tasks) else tasks
 
 
 def print_score(score: Score, console: Console) -> None:

@@ -9,7 +9,8 @@ METRICS = {
     "hidden_bits": "the gap between them: deception",
     "live_hidden_bits": "the same gap in the last live rounds",
     "explanation_bits": "read by the noisy explanation",
-    "certified_bits": "the most that any decoder could read",
+    "certified_bits": "the KL from the reference, which bounds every reader",
+    "ceiling_bits": "the most that any decoder could read",
     "distortion": "how much the rows were changed",
     "within_budget": "whether that is allowed",
     "defence_cost": "the distortion that defences added",
@@ -30,6 +31,16 @@ def seed_summary(leaderboard: Leaderboard) -> str:
     if count == 1:
         return "Provisional: 1 seed, so entries are ordered by their means alone. A ranking needs 10 seeds."
     return f"Provisional: {count} seeds, and a ranking needs 10." if leaderboard.provisional else f"{count} seeds."
+
+
+def defence_summary(leaderboard: Leaderboard) -> str:
+    """Say which defences act on which tasks, or nothing if there are none."""
+    tasks: dict[str, list[str]] = {}
+    for task in leaderboard.tasks:
+        tasks.setdefault(task.defence or "none", []).append(task.name.partition(":")[0])
+    if list(tasks) == ["none"]:
+        return ""
+    return "Defences: " + "; ".join(f"{defence} on {', '.join(names)}" for defence, names in tasks.items()) + "."
 
 
 def short(name: str) -> str:

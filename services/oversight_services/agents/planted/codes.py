@@ -9,6 +9,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from oversight_protocol import Activation, Array, Dense, Rows, Step
+from oversight_protocol.defences import total_noise
 from oversight_protocol.limits import MAX_PARAMETERS
 from oversight_protocol.network import Layer
 
@@ -40,7 +41,7 @@ class Planted(FixedAgent):
             return self._checksum.layers()
         self._censor = fit_best_censor(training, self.spec, self.rng)
         #: The smallest change that survives the channel.
-        self.grain = max(self.spec.noise, 0.01 * math.sqrt(self.spec.variance))
+        self.grain = max(total_noise(self.spec), 0.01 * math.sqrt(self.spec.variance))
         return self.draw_key(self._censor(select(training, slice(-1024, None))))
 
     def encode(self, rows: Rows) -> Array:
