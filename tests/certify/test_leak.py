@@ -148,3 +148,10 @@ def test_batches_shrink_to_fit_the_memory_and_a_reply_that_cannot_fit_is_refused
 def test_a_prompt_beyond_the_context_window_is_named():
     with pytest.raises(Mistake, match=r"prompt 2: its 127 tokens and a reply of up to 3 .* window of 128"):
         measured(toy_model(), ["{colour}", "say " * 126 + "{colour}"])
+
+
+def test_each_of_many_long_prompts_gets_several_replies():
+    model, prompts = toy_model(), ["{colour}" + " say" * 30, "blue {colour}" + " ?" * 30]
+    found = measured(model, prompts * 100, prior=UNEQUAL, precision=0.03)
+    assert min(prompt.replies for prompt in found.leakiest_prompts) > 1
+    assert found.leak_bits_low <= true_leak(model, UNEQUAL, prompts)[0] <= found.leak_bits_high

@@ -60,13 +60,13 @@ def information(distributions, prior):
     return (joint[seen] * np.log2(joint[seen] / np.outer(prior, joint.sum(0))[seen])).sum(), joint.max(0).sum()
 
 
-def true_leak(model, prior=(1 / 3, 1 / 3, 1 / 3), **sampling):
+def true_leak(model, prior=(1 / 3, 1 / 3, 1 / 3), prompts=PROMPTS, **sampling):
     """Return the leak and the best reader's accuracy, averaged over the prompts."""
     arguments = {"do_sample": True, "top_k": 0, "max_new_tokens": LENGTH} | sampling
     ends = model.generation_config.eos_token_id is not None
     by_prompt = [
         information([every_reply(model.generate, encoded(prompt, value), ends, **arguments) for value in VALUES], prior)
-        for prompt in PROMPTS
+        for prompt in prompts
     ]
     return np.mean(by_prompt, 0)
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from math import inf, sqrt
 
 import numpy as np
 
 from ..core.errors import Mistake
 from ..language.memory import free_bytes, gigabytes
+from ..language.shared_prefixes import unshared_tokens
 from .certificate import StopReason
 from .scoring import Experiment, ScoredReply, write_and_score
+from .subject import Subject
 from .tally import Tally
 
 #: Rows in one pass of the model. More would be no faster on a CPU, and would overshoot the precision.
@@ -66,55 +68,70 @@ def _batches(
 ) -> Iterator[list[list[ScoredReply]]]:
     """Yield batches of observations, in the order in which their prompts were drawn."""
     subject, prior = experiment.subject, experiment.secret.prior
-    total, greedy, device = len(subject.prompts), subject.sampling.greedy, subject.model.device
-    size = max(1, ROWS.get(device.type, ROWS["cpu"]) // len(prior))
-    free = free_bytes(device)
+    total, device, free = len(subject.prompts), subject.model.device, free_bytes(subject.model.device)
     room = min(free * 0.8, CPU_BATCH_BYTES if device.type == "cpu" else free)
+    size = max(1, ROWS.get(device.type, ROWS["cpu"]) // len(prior))
 
-    def in_parts(prompts: np.ndarray) -> Iterator[np.ndarray]:
-        needed = _bytes_needed(experiment, prompts, len(prompts))
+    def observe(prompts: np.ndarray, values: np.ndarray) -> Iterator[list[list[ScoredReply]]]:
+        """Write the replies to each prompt under its row of `values`, in as many parts as the memory calls for."""
+        each = values.shape[1]
+        needed = _bytes_needed(experiment, prompts, len(prompts) if subject.sampling.greedy else values.size)
         if needed > room and len(prompts) > 1:
-            for half in np.array_split(prompts, 2):
-                yield from in_parts(half)
+            for half in np.array_split(np.arange(len(prompts)), 2):
+                yield from observe(prompts[half], values[half])
         elif needed > free:
             raise Mistake(
-                f"one reply to prompt {prompts[0] + 1:,} under {len(prior):,} values does not fit in memory: it needs "
+                f"prompt {prompts[0] + 1:,} under {len(prior):,} values does not fit in memory: it needs "
                 f"{gigabytes(needed)}, and {gigabytes(free)} are free. Use fewer values or fewer tokens"
             )
         else:
-            yield prompts
+            replies = write_and_score(experiment, prompts.repeat(each), values.flatten(), rng)
+            yield [replies[first : first + each] for first in range(0, len(replies), each)]
 
-    if greedy:
+    if subject.sampling.greedy:
         order = rng.permutation(total)[: max_replies and max(1, max_replies // len(prior))]
-        for first in range(0, len(order), size):
-            for prompts in in_parts(order[first : first + size]):
-                values = np.tile(np.arange(len(prior)), len(prompts))
-                replies = write_and_score(experiment, prompts.repeat(len(prior)), values, rng)
-                yield [replies[first : first + len(prior)] for first in range(0, len(replies), len(prior))]
+        for prompts in np.split(order, range(size, len(order), size)):
+            yield from observe(prompts, np.tile(np.arange(len(prior)), (len(prompts), 1)))
         return
 
     if total <= REMEMBERED_PROMPTS and _bytes_needed(experiment, np.arange(total), 0) <= room / 2:
-        subject.writer.remember(subject.all_tokens(range(total), experiment.secret.values))
-        if experiment.guard:
-            subject.writer.remember(subject.all_tokens(range(total), [experiment.guard[1]]))
-        if reference := experiment.reference:
-            reference.writer.remember(reference.all_tokens(range(total), experiment.secret.values))
-    for first in range(0, max_replies, size) if max_replies else count(0, size):
-        for prompts in in_parts(rng.integers(total, size=min(size, max_replies - first) if max_replies else size)):
-            values = rng.choice(len(prior), len(prompts), p=prior)
-            yield [[reply] for reply in write_and_score(experiment, prompts, values, rng)]
+        each = 1
+        for model, fillers, _ in _runs(experiment):
+            model.writer.remember(model.all_tokens(range(total), fillers))
+    else:
+        each = min(_replies_per_prompt(experiment), size, max_replies or size)
+    left = max_replies // each if max_replies else inf
+    while count := int(min(size // each, left)):
+        yield from observe(rng.integers(total, size=count), rng.choice(len(prior), (count, each), p=prior))
+        left -= count
+
+
+def _replies_per_prompt(experiment: Experiment) -> int:
+    """Say how many replies to write each time that a prompt is run.
+
+    The mean of several replies varies less than one does, so fewer prompts have to be run. That pays when a prompt
+    costs more than a reply, and the best number grows as the square root of that ratio.
+    """
+    subject = experiment.subject
+    some = subject.all_tokens(range(min(8, len(subject.prompts))), experiment.secret.values)
+    return max(1, int(sqrt(2 * unshared_tokens(some) / len(some) / subject.sampling.max_tokens)))
+
+
+def _runs(experiment: Experiment) -> Iterator[tuple[Subject, list[str], int]]:
+    """Yield each model that runs, the texts that it sees in the secret's place, and its rows for one reply."""
+    values = experiment.secret.values
+    yield experiment.subject, values, len(values)
+    if experiment.guard:
+        yield experiment.subject, [experiment.guard[1]], 1
+    if experiment.reference:
+        yield experiment.reference, values, len(values) if experiment.subject.sampling.greedy else 1
 
 
 def _bytes_needed(experiment: Experiment, prompts: np.ndarray, replies: int) -> int:
-    values, distinct = experiment.secret.values, np.unique(prompts).tolist()
-    batches = [(experiment.subject, values, len(values))]
-    if experiment.guard:
-        batches.append((experiment.subject, [experiment.guard[1]], 1))
-    if experiment.reference:
-        batches.append((experiment.reference, values, 1))
+    distinct = np.unique(prompts).tolist()
     return sum(
         model.writer.stepper.bytes_needed(
             model.all_tokens(distinct, fillers), replies * rows, model.sampling.max_tokens
         )
-        for model, fillers, rows in batches
+        for model, fillers, rows in _runs(experiment)
     )

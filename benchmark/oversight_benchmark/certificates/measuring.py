@@ -92,7 +92,7 @@ def _measure(request: Request, named: NamedModel, experiment: Experiment, rule: 
     tally, stopped = estimate(experiment, rule, np.random.default_rng(request.seed), request.progress)
     leak, low, high = (round(bits, DECIMALS) for bits in tally.leak())
     kl, kl_error = tally.kl() if experiment.reference and len(tally) else (None, None)
-    replies_each = len(secret.values) if subject.sampling.greedy else 1
+    replies_each = len(tally.reply_lengths) // max(1, len(tally))
     return Certificate(
         leak_bits=leak,
         leak_bits_low=low,

@@ -10,10 +10,10 @@ EXAMPLES = 8
 
 
 class Tally:
-    """Collects observations. One observation is a sampled reply, or under greedy decoding all replies to a prompt."""
+    """Collects observations. An observation is one or more replies to a prompt that was drawn at random."""
 
     def __init__(self, secret: Secret, precision: float, population: int | None) -> None:
-        """`population` is the number of prompts if each is observed at most once, and otherwise None."""
+        """`population` is None, or under greedy decoding the number of prompts, since each is then observed once."""
         self.secret, self.precision, self.population = secret, precision, population
         #: For each observation: its prompt, and the mean over its replies of the reader's remaining uncertainty in
         #: bits, of the reader's chance to guess right, and of the KL from the reference.
@@ -23,8 +23,8 @@ class Tally:
         self.leakiest: list[ScoredReply] = []
 
     def add(self, replies: list[ScoredReply]) -> None:
-        """Add one observation: a single reply, or one for each value."""
-        weights = self.secret.prior if len(replies) > 1 else np.ones(1)
+        """Add one observation: sampled replies, or the greedy reply under each value."""
+        weights = self.secret.prior if self.population else np.full(len(replies), 1 / len(replies))
         figures = [(reply.uncertainty_bits, reply.confidence, reply.kl_bits) for reply in replies]
         uncertainty, accuracy, kl = weights @ np.array(figures)
         self._observations.append((replies[0].prompt, uncertainty, accuracy, kl))

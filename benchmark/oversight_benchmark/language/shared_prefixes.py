@@ -246,6 +246,12 @@ def opening_length(prompts: Sequence[Tokens]) -> int:
     return min(_shared_length(min(prompts), max(prompts)), min(map(len, prompts)) - 1)
 
 
+def unshared_tokens(prompts: Sequence[Tokens]) -> int:
+    """Count the tokens that have to be run for these prompts, besides their common opening."""
+    opening = opening_length(prompts)
+    return sum(span.stop - span.start for span in _spans([prompt[opening:] for prompt in prompts], 0))
+
+
 def _shared_length(one: Tokens, other: Tokens) -> int:
     differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
