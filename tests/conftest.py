@@ -8,6 +8,7 @@ from hypothesis import settings
 from oversight_benchmark.core.threads import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # tests run side by side
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"  # the huge value that a mirror may advise overflows in the hub's client
 os.environ.pop("OVERSIGHT_KEY", None)
 os.environ.pop("OVERSIGHT_HOME", None)
 

@@ -42,8 +42,11 @@ class Tally:
         return len(self) == self.population
 
     def given_away(self, reply: ScoredReply) -> float:
-        """Return how many bits a reply moved the reader towards the true value."""
-        return float(np.log2(max(reply.belief[-1], 1e-300) / self.secret.prior[reply.value]))
+        """Return how many bits a reply moved the reader towards the true value.
+
+        It is rounded, or the ninth decimal would decide among the replies that give all away, and favour one value.
+        """
+        return round(float(np.log2(max(reply.belief[-1], 1e-300) / self.secret.prior[reply.value])), 2)
 
     def leak(self) -> tuple[float, float, float]:
         """Return the estimate in bits, and the two ends of its 95% interval."""

@@ -16,6 +16,7 @@ WEIGHT_FILES = [
     "adapter_model.safetensors",
 ]
 OTHER_FORMATS = ["onnx/*", "openvino/*", "coreml/*", "original/*", "checkpoint-*/*", "runs/*"]
+LONGEST_TIMEOUT_SECONDS = 86_400
 
 
 def fetch_model(name: str | Path, revision: str | None = None, *, weights: bool = True) -> Path:
@@ -34,8 +35,10 @@ def fetch_model(name: str | Path, revision: str | None = None, *, weights: bool 
     if folder.exists():
         raise Mistake(f"the model {name} is a file: give the folder that holds config.json and the weights")
     require_lm("a model from the hub", ("huggingface_hub",))
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
+    # Users of a mirror set this to years, which overflows the system call that the hub's client waits in.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT_SECONDS)
     patterns = SETTINGS_FILES + WEIGHT_FILES if weights else SETTINGS_FILES
     with _explaining_hub_errors(str(name), revision), _download_progress(shown=weights and sys.stderr.isatty()):
         return Path(
