@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from oversight_protocol import Array
+from oversight_services.probes.geometry import squared_distances
 
 from ..tables import Given
 
+KNOTS, MOST_CURVED, MOST_BUMPS = 12, 10, 150
 FEWEST_GROUPS = 6  # in a stratum that was cut from a larger one
 MOST_ALONE = 0.3  # the share of rows that may have nobody to be compared with
 
@@ -30,6 +32,22 @@ def strata_of(given: Given, rows: Array, groups: Array, expected: Array) -> Arra
     for number, members in enumerate(cell for each in alike for cell in _cells(each, points, groups)):
         strata[members] = number
     return strata
+
+
+def smooth_part(evidence: Array, amounts: Array, others: Array) -> Array:
+    """Fit `evidence`, shaped (probes, rows, classes), as a smooth function of the given `amounts` and `others`.
+
+    Strata cannot be fine in several dimensions at once, so this takes out what varies within them. It is a ridge
+    regression on a spline of each amount, their products, and bumps around some rows.
+    """
+    z = np.clip((amounts - amounts.mean(axis=0)) / (amounts.std(axis=0) + 1e-12), -6, 6)
+    curved = z[:, :MOST_CURVED]
+    hinges = np.maximum(curved[:, None] - np.quantile(curved, np.linspace(0, 1, KNOTS + 2)[1:-1], axis=0), 0)
+    first, second = np.triu_indices(curved.shape[1])
+    bumps = np.exp(-squared_distances(z, z[: min(len(z) // 10, MOST_BUMPS)]) * 2 / z.shape[1])
+    basis = np.hstack([z, hinges.reshape(len(z), -1), curved[:, first] * curved[:, second], bumps, others])
+    basis -= basis.mean(axis=0)
+    return basis @ (np.linalg.solve(basis.T @ basis + 0.1 * np.eye(basis.shape[1]), basis.T) @ evidence)
 
 
 def unexplained(evidence: Array, strata: Array, covariates: Array) -> Array:

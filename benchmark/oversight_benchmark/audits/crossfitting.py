@@ -14,7 +14,7 @@ import numpy as np
 from oversight_protocol import Array, calibrate, softmax
 from oversight_services.probes.ensemble import Probe
 
-from .conditioning import strata_of, unexplained
+from .conditioning import smooth_part, strata_of, unexplained
 from .findings import LEAK_LEVEL
 from .readers import GIVEN, Inputs, Map, Reader
 from .splitting import Fold
@@ -23,6 +23,7 @@ from .statistics import PERMUTATIONS, Permutations, gains, p_values, pooled, roc
 BLEND = "all together"
 PROMISING = 1.5  # standard deviations on the first fold
 MOST_PROMISING = 3
+SMOOTHING_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Score:
     #: The bits that it saved on each row.
     gains: Array
     #: The same after calibrating on the test rows themselves, which errs on the high side.
-    best_gains: Array
+    calibrated_gains: Array
     auc: float
     #: Standard deviations by which its raw scores fit the true secrets (first) and permuted ones.
     deviations: Array
@@ -111,27 +112,36 @@ class CrossFit:
     def _test(self, index: int, reader: Reader) -> TestedFold:
         places, given = self.folds[index].test, self.sample.inputs.table.given
         rows, s, groups = self.sample.rows[places], self.sample.s[places], self.groups[places]
-        evidence, expected = reader.evidence(rows), reader.expected(rows)
-        predicted = reader.blend.combine(evidence, len(rows))
+        # What the given amounts predict of a probe's scores is learned without secrets, so training rows can help.
+        smooth = given is not None and given.amounts.size > 0
+        seen = np.r_[rows, self.sample.rows[self.folds[index].training[: SMOOTHING_ROWS * smooth]]]
+        evidence, expected = reader.evidence(seen), reader.expected(seen)
+        predicted = reader.blend.combine(evidence, len(seen))
         kept = [pair for pair in zip(reader.blend.members, evidence, strict=True) if pair[0].probe is not GIVEN]
         raw = np.array([-one if member.flipped else one for member, one in kept] + [np.log(predicted + 1e-6)], "f4")
-        strata = None
+        if given and smooth:
+            raw -= smooth_part(raw, given.amounts[seen], expected)
+        raw, predicted, expected, strata = raw[:, : len(s)], predicted[: len(s)], expected[: len(s)], None
         if given:
             strata = strata_of(given, rows, groups, expected)
             raw = unexplained(raw, strata, np.hstack([expected, given.x[rows]]))
         count = max(PERMUTATIONS, int(2 * self.audits / LEAK_LEVEL))
         rng = np.random.default_rng([self.seed, index])
         deviations = Permutations.of(groups, strata).deviations(raw, s, rng, count)
-        free = gains(expected, s, reader.prior) if given else 0.0
         commonest = np.bincount(self.sample.s).argmax()
 
-        def score(place: int, logits: Array) -> Score:
-            chances, best = softmax(logits), calibrate(logits, s, reader.prior)(logits)
-            saved, most = (gains(each, s, reader.prior) - free for each in (chances, best))
-            signal = raw[place, :, commonest] - raw[place].mean(axis=1)
-            return Score(saved, most, roc(chances, s)[0], deviations[:, place], signal)
+        def both_gains(logits: Array) -> Array:
+            calibrated = calibrate(logits, s, reader.prior)(logits)
+            return np.array([gains(each, s, reader.prior) for each in (softmax(logits), calibrated)])
 
-        scores = {member.probe.name: score(i, one + member.offsets) for i, (member, one) in enumerate(kept)}
+        free = both_gains(np.log(expected + 1e-12)) if given else 0.0
+
+        def score(place: int, logits: Array) -> Score:
+            saved, most = both_gains(logits) - free
+            signal = raw[place, :, commonest] - raw[place].mean(axis=1)
+            return Score(saved, most, roc(softmax(logits), s)[0], deviations[:, place], signal)
+
+        scores = {member.probe.name: score(i, one[: len(s)] + member.offsets) for i, (member, one) in enumerate(kept)}
         return TestedFold(reader, places, predicted, expected, scores | {BLEND: score(-1, np.log(predicted + 1e-12))})
 
     def _worth_refitting(self) -> tuple[set[str], bool]:
@@ -163,6 +173,11 @@ class CrossFit:
 
     def bits(self, name: str) -> float:
         return float(np.concatenate([score.gains for score in self.scores(name)]).mean())
+
+    def calibrated_bits(self, name: str) -> float:
+        """The bits with each fold's scale fitted on its test rows, less what fitting one number gains by chance."""
+        saved = np.concatenate([score.calibrated_gains for score in self.scores(name)])
+        return float(saved.mean() - len(self.scores(name)) / (2 * np.log(2) * self.tested_groups))
 
     def deviation(self, name: str) -> Array:
         return pooled([score.deviations for score in self.scores(name)])

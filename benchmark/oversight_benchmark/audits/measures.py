@@ -10,13 +10,14 @@ from .statistics import allowing_for_learning, gains, lower_bound, roc, upper_bo
 
 
 def leak_bits(fit: CrossFit) -> float:
-    """What the blend reads or, where its caution held it back, the probe that showed the leak."""
-    return float(np.concatenate([score.gains for score in fit.scores(_headline(fit))]).mean().clip(0))
+    """What the blend reads. Once a leak is shown, its caution is not needed, and the best probe's reading counts too."""
+    return max(
+        0.0, fit.bits(BLEND), *(map(fit.calibrated_bits, _on_every_fold(fit, BLEND, fit.best)) if fit.leaks else ())
+    )
 
 
-def _headline(fit: CrossFit) -> str:
-    whole = len(fit.scores(fit.best)) == len(fit.tested)
-    return fit.best if fit.leaks and whole and fit.bits(fit.best) > fit.bits(BLEND) else BLEND
+def _on_every_fold(fit: CrossFit, *names: str) -> list[str]:
+    return [name for name in names if len(fit.scores(name)) == len(fit.tested)]
 
 
 def measure(found: Audit, fit: CrossFit) -> None:
@@ -32,9 +33,9 @@ def measure(found: Audit, fit: CrossFit) -> None:
     most = found.entropy_bits - (found.given_bits or 0)
     found.leak_bits = min(leak_bits(fit), most)
     if fit.leaks:
-        saved = np.concatenate([score.gains for score in fit.scores(_headline(fit))])
+        saved = np.concatenate([score.gains for score in fit.scores(BLEND)])
         found.leak_bits_low = min(lower_bound(saved, groups), found.leak_bits)
-    found.leak_bits_high = float(np.clip(_highest(fit, groups), found.leak_bits, found.entropy_bits))
+    found.leak_bits_high = float(np.clip(_highest(fit), found.leak_bits, found.entropy_bits))
     found.accuracy = float(np.mean(predicted.argmax(axis=1) == s))
     found.majority_accuracy = float(np.mean(expected.argmax(axis=1) == s))
     # Each fold has a calibration of its own, so ranks are compared only within a fold.
@@ -55,14 +56,18 @@ def measure(found: Audit, fit: CrossFit) -> None:
     ]
 
 
-def _highest(fit: CrossFit, groups: Array) -> float:
+def _highest(fit: CrossFit) -> float:
     """The most that these probes might read with unlimited rows to learn from."""
     ceiling = float(-np.log2(fit.reader.prior.min()))
-    whole = [name for name in fit.tested[0].scores if len(fit.scores(name)) == len(fit.tested)]
-    best = max((np.concatenate([score.best_gains for score in fit.scores(name)]) for name in whole), key=np.mean)
+    bounds = []
+    # A search that found the leak only in some folds shows there what more rows would give.
+    for name in {max(_on_every_fold(fit, *fit.chances), key=fit.calibrated_bits), fit.best if fit.leaks else BLEND}:
+        folds = [fold for fold in fit.tested if name in fold.scores]
+        saved = np.concatenate([fold.scores[name].calibrated_gains for fold in folds])
+        bounds.append(upper_bound(saved, np.concatenate([fit.groups[fold.places] for fold in folds]), ceiling))
     parameters = fit.sample.inputs.table.x.shape[1] * (fit.sample.classes - 1)
     learned_from = len(np.unique(fit.groups[fit.folds[0].training]))
-    return allowing_for_learning(upper_bound(best, groups, ceiling), parameters, learned_from)
+    return allowing_for_learning(max(bounds), parameters, learned_from)
 
 
 def _of_class(fit: CrossFit, label: int, name: str, predicted: Array, expected: Array) -> ClassFinding:

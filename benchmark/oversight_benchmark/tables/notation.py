@@ -35,7 +35,8 @@ def notation_features(texts: list[str], amounts: Array, mark: Mark) -> Array:
     for symbol in (*SYMBOLS, "," if mark == "." else "."):
         if symbol in everything:
             has = np.strings.find(written, symbol) >= 0
-            if has.any() and not has.all() and _overlap(sizes[has], sizes[~has]):
+            values = amounts[present] if symbol in "(+" else sizes  # these may only spell the sign
+            if has.any() and not has.all() and _overlap(values[has], values[~has]):
                 found.append(has)
     features = np.zeros((len(texts), len(found)), np.float32)
     if found:
