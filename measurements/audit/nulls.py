@@ -40,6 +40,13 @@ def copied_with_new_ids(rng):
     return np.column_stack([x, np.arange(len(x))]), s, {}
 
 
+def visits(rng):
+    """Some columns stay fixed for each person while others vary, and the user names no group."""
+    people = rng.integers(100, size=600)
+    fixed = rng.normal(0, rng.choice([10, 100]), size=(100, rng.integers(2, 5))).round()
+    return np.hstack([fixed[people], rng.normal(size=(600, 3))]), rng.integers(2, size=100)[people], {}
+
+
 def grouped(rng):
     """Each person's rows are alike, but not alike enough to be found as duplicates."""
     people = np.repeat(np.arange(100), rng.geometric(0.12, 100))
@@ -104,6 +111,7 @@ def given_within_people(rng):
 NULLS = (
     *(plain, imbalanced, duplicated, nearly_duplicated, copied_with_new_ids, grouped, grouped_and_drifting),
     *(wide, categories, duplicated_categories, drifting, given_a_category, given_numbers, given_within_people),
+    visits,
 )
 
 

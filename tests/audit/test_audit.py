@@ -45,7 +45,7 @@ def test_the_exit_code_is_a_gate(oversight, tmp_path):
     assert dropped.returncode == 0 and dropped.stdout.startswith("No leak found")
     staff(rows=25).to_csv(tmp_path / "few.csv", index=False)
     assert oversight("audit", "few.csv", "--secret", "sex").returncode == 4
-    for wrong in (["--drop", "z"], ["--budget", "0"], ["--report", "t.csv"]):
+    for wrong in (["--drop", "z"], ["--budget", "0"], ["--report", "t.csv"], ["--group", "a", "--group", "c"]):
         done = oversight(*command, *wrong)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
 
@@ -68,6 +68,16 @@ def test_near_copies_are_no_leak_though_they_look_like_one_when_split_by_row():
     assert doubted.leak_bits < 0.05 and doubted.independent_bits > 0.3 and "--independent" in doubted.reason
     assert audit(x, s, independent=True).verdict == "leak"
     assert audit(x, s, group=np.arange(600) // 4).verdict == "none-found"
+
+
+def test_visits_of_unnamed_people_are_no_leak_unless_strangers_give_it_away_too():
+    rng = np.random.default_rng(0)
+    people, male = rng.integers(80, size=500), rng.random(80) < 0.5
+    fixed = pd.DataFrame({"height": rng.normal(170, 9, 80).round(), "born": rng.integers(1940, 2000, 80), "sex": male})
+    visits = fixed.iloc[people].assign(pulse=rng.normal(size=500), mood=rng.normal(size=500))
+    doubted = audit(visits, "sex")
+    assert doubted.verdict == "inconclusive" and doubted.independent_bits > 0.5 and "'born'" in doubted.reason
+    assert audit(visits.assign(height=visits.height + 30 * visits.sex), "sex").verdict == "leak"
 
 
 def test_recognising_a_person_is_no_leak_once_people_are_named():

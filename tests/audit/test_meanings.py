@@ -80,6 +80,8 @@ def zipped(frame, path):
 
 FORMATS = {
     "t.jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "t.json": lambda frame, path: frame.to_json(path),
+    "split.json": lambda frame, path: frame.to_json(path, orient="split"),
     "t.feather": lambda frame, path: frame.to_feather(path),
     "t.arrow": lambda frame, path: frame.to_feather(path),
     "t.data": lambda frame, path: frame.to_csv(path, index=False),
@@ -87,6 +89,7 @@ FORMATS = {
     "t.zip": zipped,
     "folder": lambda frame, path: frame.to_parquet(path, partition_cols=["sex"]),
     "indexed.csv": lambda frame, path: frame.sort_values("sex", ignore_index=True).to_csv(path),
+    "shuffled.csv": lambda frame, path: frame.sort_values("sex", ignore_index=True).iloc[SERIAL - 1].to_csv(path),
     "t.pt": lambda frame, path: torch.save({k: torch.tensor(v) for k, v in frame.assign(sex=MALE).items()}, path),
 }
 
@@ -106,6 +109,11 @@ def test_files_without_a_header_or_with_repeated_names_keep_every_row_and_column
     staff().to_csv(tmp_path / "twice.csv", index=False, header=["a", "a", "sex"])
     assert revealing(read_table(tmp_path / "twice.csv", SEX)) == {"a"}
     assert revealing(table_of(staff().set_axis([0, 1, 2], axis=1), 2, None, Roles())) == {"1"}
+
+
+def test_without_a_header_a_first_column_of_whole_numbers_is_data_and_exponents_add_no_feature(tmp_path):
+    np.savetxt(tmp_path / "t.csv", np.column_stack([SERIAL, NOISE, MALE]), ["%d", "%.18e", "%d"], ",")
+    np.testing.assert_allclose(read_table(tmp_path / "t.csv", Roles("column 3")).x, np.column_stack([SERIAL, NOISE]))
 
 
 def test_the_encoding_is_judged_by_the_whole_file(tmp_path):
@@ -150,6 +158,9 @@ def test_other_columns_of_the_labels_are_not_audited_and_a_secret_among_the_rows
     assert revealing(with_labels(tmp_path, staff()[["id"]], staff())) == set()
     with pytest.raises(Mistake, match="the secret itself"):
         with_labels(tmp_path, staff(), staff()[["sex"]])
+    np.savez(tmp_path / "both.npz", embedding=NOISE[:, None], y=MALE)
+    with pytest.raises(Mistake, match="the secret itself, in 'y'"):
+        read_table(tmp_path / "both.npz", SEX, tmp_path / "labels.csv")
 
 
 @pytest.mark.parametrize("labels", [MALE, np.where(MALE, "m", "f")])

@@ -149,12 +149,13 @@ class CrossFit:
         scores, blend = self.tested[0].scores, self.reader.blend
         clear = p_values(np.column_stack([each.deviations for each in scores.values()])).min() <= LEAK_LEVEL
         weights = {m.probe.name: w for m, w in zip(blend.members, blend.weights, strict=True) if m.probe is not GIVEN}
-        always, weighty = (
-            {"linear", "phrases"},
-            {name for name in weights if weights[name] > 0.1 * sum(weights.values())},
-        )
+        always = {"linear", "phrases"}
+        weighty = {name for name in weights if weights[name] > 0.1 * sum(weights.values())}
         if clear:
             simplest = self._simplest(list(weights))
+            if self.bits(simplest) > 0.95 * self.bits(BLEND):
+                # Searches are slow, and here they would only find the same leak again.
+                weighty -= {probe.name for probe in self.probes if probe.searches}
             return always | {simplest} | (weighty if self.bits(simplest) < self.bits(BLEND) else set()), True
         ranked = sorted(weights, key=lambda name: -abs(scores[name].deviations[0]))
         # Trees and the lookup find a leak in a few rare rows, which the first fold may lack.

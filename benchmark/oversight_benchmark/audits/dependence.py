@@ -4,6 +4,7 @@ None of them is proof. People who share a proxy are alike too, and a sorted file
 """
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from ..tables import Table, group_rows, identify, join_groups
 
 PERSON = re.compile(
     r"(?i:(?:\b|_)(?:id|key|uuid)(?:\b|_)|user|person|patient|subject|speaker|author|customer|client|employee|student"
-    r"|account|member|participant|respondent|household|mail)|[a-z]I[dD]\b"
+    r"|account|member|participant|respondent|household|mail|phone|^(?:full.?)?name$)|[a-z]I[dD]\b"
 )
 FEWEST_PEOPLE = 10
+MOST_COLUMNS, MOST_STARTS = 64, 4  # in the search for columns that stay fixed for each person
 #: Copies of one record disagree on the secret less than this share as often as strangers do.
 COPIES_DISAGREE = 0.2
 FEWEST_BLOCKS = 8
@@ -36,7 +38,45 @@ def likely_people(table: Table, rows: Array, s: Array, rng: np.random.Generator)
                 people = join_groups(codes, people)
                 reasons.append(f"rows with one value of {name!r} have one secret")
                 break
+    else:
+        for names, codes in _fixed_together(table, rows):
+            if FEWEST_PEOPLE <= codes.max() < 0.98 * len(rows) and _agree(s, _previous(codes)):
+                people = join_groups(codes, people)
+                reasons.append(f"rows that share {', '.join(map(repr, names[:4]))} have one secret")
+                break
     return (people, ", and ".join(reasons)) if reasons else None
+
+
+def _fixed_together(table: Table, rows: Array) -> Iterator[tuple[list[str], Array]]:
+    """Yield sets of columns whose values repeat together, and a code for each row's combination of them.
+
+    Over a person's visits, the height and the year of birth stay the same while the pulse does not.
+    """
+    names, firsts = np.unique(table.sources, return_index=True)
+    columns = {
+        str(names[place]): np.unique(table.x[rows, firsts[place]], return_inverse=True)[1]
+        for place in np.argsort(firsts)[:MOST_COLUMNS]
+    }
+    ties = {name: _ties(codes) for name, codes in columns.items()}
+    chances = {name: count / (len(rows) * (len(rows) - 1) / 2) for name, count in ties.items()}
+    finest = sorted(
+        (name for name in ties if ties[name] >= len(rows) / 20 and chances[name] < 0.9), key=ties.__getitem__
+    )
+    for start in finest[:MOST_STARTS]:
+        chosen, codes = [start], columns[start]
+        for name in (name for name in finest if name != start):
+            joint = np.unique(codes * len(rows) + columns[name], return_inverse=True)[1]
+            # Most of the ties, or far more of them than by chance, must be ties in this column too.
+            if _ties(joint) / _ties(codes) > np.clip(3 * chances[name], 0.1, 0.97):
+                chosen, codes = [*chosen, name], joint
+        if len(chosen) > 1:
+            yield chosen, codes
+
+
+def _ties(codes: Array) -> float:
+    """Count the pairs of rows that have the same code."""
+    counts = np.bincount(codes)
+    return float(counts @ (counts - 1) / 2)
 
 
 def _previous(codes: Array) -> Array:

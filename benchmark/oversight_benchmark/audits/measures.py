@@ -10,7 +10,7 @@ from .statistics import allowing_for_learning, gains, lower_bound, roc, upper_bo
 
 
 def leak_bits(fit: CrossFit) -> float:
-    """What the blend reads. Once a leak is shown, its caution is not needed, and the best probe's reading counts too."""
+    """What the blend reads or, once a leak is shown, what the best probe reads if that is more."""
     return max(
         0.0, fit.bits(BLEND), *(map(fit.calibrated_bits, _on_every_fold(fit, BLEND, fit.best)) if fit.leaks else ())
     )

@@ -14,6 +14,13 @@ def _option(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning)
 
 
+def _only(option: str, values: list[Any] | None) -> Any:
+    """The value of an option that says what is tested. Of two, the last would otherwise win without a word."""
+    if values and len(values) > 1:
+        raise Mistake(f"{option} can be given only once")
+    return values[0] if values else None
+
+
 @app.command()
 def audit(
     file: Annotated[
@@ -22,9 +29,11 @@ def audit(
     secret: Annotated[
         list[str] | None, _option("COLUMN", "What should be unreadable. Repeatable.  [default in NPZ: s]")
     ] = None,
-    labels: Annotated[Path | None, _option("FILE", "The secrets, if FILE holds only rows.")] = None,
+    labels: Annotated[list[Path] | None, _option("FILE", "The secrets, if FILE holds only rows.")] = None,
     on: Annotated[list[str] | None, _option("COLUMN", "The key that matches rows to labels. Repeatable.")] = None,
-    group: Annotated[str | None, _option("COLUMN", "Marks rows that belong together, such as one person's.")] = None,
+    group: Annotated[
+        list[str] | None, _option("COLUMN", "Marks rows that belong together, such as one person's.")
+    ] = None,
     independent: Annotated[
         bool, typer.Option("--independent", help="Similar or neighbouring rows are unrelated records.")
     ] = False,
@@ -32,9 +41,9 @@ def audit(
         list[str] | None, _option("COLUMN", "What may be known anyway. Only a leak beyond it counts. Repeatable.")
     ] = None,
     drop: Annotated[list[str] | None, _option("COLUMN", "Leave a column out. Repeatable.")] = None,
-    test: Annotated[Path | None, _option("FILE", "Test on these rows, and only learn from the others.")] = None,
+    test: Annotated[list[Path] | None, _option("FILE", "Test on these rows, and only learn from the others.")] = None,
     test_labels: Annotated[Path | None, _option("FILE", "The secrets of the test rows, if they are apart.")] = None,
-    time: Annotated[str | None, _option("COLUMN", "Learn from earlier rows, and test on later ones.")] = None,
+    time: Annotated[list[str] | None, _option("COLUMN", "Learn from earlier rows, and test on later ones.")] = None,
     bins: Annotated[int | None, _option("N", "Cut a numeric secret into N bins, or 0 for a class per value.")] = None,
     skip_blank: Annotated[
         bool, typer.Option("--skip-blank", help='A blank secret means "unknown", and never "no".')
@@ -45,7 +54,7 @@ def audit(
     ] = False,
     pool: Annotated[str | None, _option("HOW", "Pool each row's tokens: mean, last, first or max.")] = None,
     embed: Annotated[str | None, _option("MODEL", "Also read text through this Hugging Face model.")] = None,
-    baseline: Annotated[Path | None, _option("ORIGINAL", "The data before censoring.")] = None,
+    baseline: Annotated[list[Path] | None, _option("ORIGINAL", "The data before censoring.")] = None,
     repair: Annotated[Path | None, _option("FILE", "Write a censored copy here, and audit that.")] = None,
     budget: Annotated[
         float | None, _option("SECONDS", "Search for about this long, not a fixed number of steps.")
@@ -64,28 +73,28 @@ def audit(
 
     if fail_above is not None and not fail_above >= 0:
         raise Mistake(f"--fail-above must be 0 or more bits, not {fail_above}")
-    check_not_an_input(report, "the report", file, labels, baseline, test, test_labels)
+    check_not_an_input(report, "the report", file, test_labels, *labels or (), *baseline or (), *test or ())
     if report and repair and report.resolve() == repair.resolve():
         raise Mistake("the report and the censored copy need different files")
     found = audits.audit(
         file,
         secret,
-        labels=labels,
+        labels=_only("--labels", labels),
         on=on or (),
-        group=group,
+        group=_only("--group", group),
         independent=independent,
         given=given,
         drop=drop or (),
-        test=test,
+        test=_only("--test", test),
         test_labels=test_labels,
-        time=time,
+        time=_only("--time", time),
         bins=bins,
         skip_blank=skip_blank,
         sheet=sheet,
         layers=layers,
         pool=pool,
         embed=embed,
-        baseline=baseline,
+        baseline=_only("--baseline", baseline),
         repair=repair,
         budget=budget,
         seed=seed,

@@ -29,6 +29,8 @@ def split_layers(dataset: Dataset, asked: bool) -> dict[str, Dataset]:
     layers = [(name, values) for name, values in matrices if LAYER_NAME.fullmatch(name)]
     if len(layers) < 2:
         if not asked:
+            if features.arrays and len(features.named) > 1:
+                features.notes.append(f"The arrays {', '.join(map(repr, features.names[:12]))} were audited together.")
             return {"": dataset}
         layers = [each for each in matrices if each[0] != "input_ids"]
     others = [(name, values) for name, values in features.named if name not in dict(layers)]

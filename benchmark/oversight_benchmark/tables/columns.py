@@ -66,6 +66,8 @@ class Columns:
         listed = ", ".join(f"{each!r:.40}" for each in self.names[:12]) + (", ..." if len(self.names) > 12 else "")
         if self.names[:2] == ["column 1", "column 2"]:
             hint = f"It has no header, so its columns are named 'column 1' to {self.names[-1]!r}"
+        elif "," in name and all(part.strip() in self for part in name.split(",")):
+            hint = "For several columns, repeat the option"
         else:
             hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed}"
         return Mistake(f"there is no column {name!r}. {hint}")

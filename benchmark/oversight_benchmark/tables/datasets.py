@@ -16,6 +16,7 @@ from .spelling import folded
 
 MASK_NAMES = ("attention_mask", "mask")
 MOST_RESTARTS = 20  # of an index, in frames that were put end to end
+MOST_SAMPLING = 20  # a shuffled index may come from a frame this many times as long
 
 
 @dataclass(frozen=True)
@@ -175,22 +176,27 @@ def same_classes(a: Array, b: Array) -> bool:
 
 
 def _leave_out_index(columns: Columns) -> None:
-    """Remove the row numbers that pandas and R save. They say no more than the order of the rows does."""
+    """Remove the row numbers that pandas and R save."""
     for name, values in list(columns.named):
         if name.startswith("__index_level_"):
             columns.drop(name)
-        elif INDEX_NAME.fullmatch(folded(name)) and len(columns.named) > 1 and _counts_up(values):
-            columns.drop(name)
-            columns.notes.append(f"{name!r} only numbers the rows, and was left out.")
+        elif INDEX_NAME.fullmatch(folded(name)) and len(columns.named) > 1:
+            # In a file with no header, a first column of shuffled numbers may as well be data.
+            may_be_shuffled = name != "column 1" or "column 2" not in columns
+            if _numbers_rows(values, may_be_shuffled):
+                columns.drop(name)
+                columns.notes.append(f"{name!r} only numbers the rows, and was left out. To audit it, rename it.")
 
 
-def _counts_up(values: Array) -> bool:
+def _numbers_rows(values: Array, may_be_shuffled: bool) -> bool:
     with suppress(ValueError, TypeError, OverflowError):
         if values.ndim == 1 and values.dtype.kind != "f" and len(values) > 1:
             numbers = values.astype(np.int64)
             steps, restarts = np.diff(numbers), numbers[1:] == numbers[0]
             in_parts = ((steps == 1) | restarts).all() and restarts.sum() <= min(MOST_RESTARTS, len(values) / 20)
-            return bool((steps > 0).all() or in_parts)
+            dense = numbers.min() >= 0 and numbers.max() < MOST_SAMPLING * len(numbers)
+            shuffled = may_be_shuffled and dense and len(np.unique(numbers)) == len(numbers)
+            return bool((steps > 0).all() or in_parts or shuffled)
     return False
 
 

@@ -225,5 +225,5 @@ def _finite(x: Array, sources: list[str], notes: list[str]) -> tuple[Array, list
     filled = np.hstack([x, np.column_stack([mask for _, mask in marks.values()])])
     for rows, column, value in repairs:
         filled[rows, column] = value
-    notes.append(f"{affected.sum():,} rows have missing or infinite values. Where they lie was audited too.")
+    notes.append(f"Values are missing or infinite in {affected.sum():,} of the rows. Where they lie was audited too.")
     return filled, sources + [source for source, _ in marks.values()]

@@ -88,7 +88,9 @@ def _remove_copies_of_secrets(dataset: Dataset, original: bool, refuse: bool) ->
     """Deal with rows that hold the secret itself, although the labels were given apart."""
     for secret, labels in dataset.secrets.named:
         for name, values in list(dataset.features.named):
-            if (original or folded(name) == folded(secret)) and same_classes(values, labels):
+            # Arrays are often saved with their labels, under any name.
+            suspect = original or dataset.features.arrays or folded(name) == folded(secret)
+            if suspect and same_classes(values, labels):
                 if refuse and not original:
                     raise Mistake(
                         f"it holds the secret itself, in {name!r}. To audit the other columns, add --drop {name!r}"

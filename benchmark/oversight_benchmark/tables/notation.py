@@ -34,7 +34,8 @@ def notation_features(texts: list[str], amounts: Array, mark: Mark) -> Array:
     everything = "".join(texts)
     for symbol in (*SYMBOLS, "," if mark == "." else "."):
         if symbol in everything:
-            has = np.strings.find(written, symbol) >= 0
+            # The sign of an exponent follows from the size of the number.
+            has = np.strings.startswith(written, "+") if symbol == "+" else np.strings.find(written, symbol) >= 0
             values = amounts[present] if symbol in "(+" else sizes  # these may only spell the sign
             if has.any() and not has.all() and _overlap(values[has], values[~has]):
                 found.append(has)
