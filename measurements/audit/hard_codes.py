@@ -121,6 +121,29 @@ def opposed_variances(s, rng):
     return rng.normal(size=(len(s), 16)) * np.where((np.arange(16) < 8) == s[:, None], 0.85, 1.13)
 
 
+def clauses(u, rng):
+    """True where all three tests of any of six clauses hold."""
+    return (u.reshape(len(u), 6, 3) > rng.normal(0, 0.2, (6, 3))).all(axis=2).any(axis=1)
+
+
+def friedman(u, rng):
+    """Friedman's (1991) first regression problem, cut at its median."""
+    a, b, c, d, e = (u.T + 1.73) / 3.46
+    return above_median(10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e + rng.normal(size=len(u)))
+
+
+def additive(u, rng):
+    return above_median(np.cos(u * rng.uniform(1, 3, u.shape[1]) + rng.uniform(0, 7, u.shape[1])).sum(axis=1))
+
+
+def chain_of_products(u, rng):
+    return (u[:, 1:] * u[:, :-1]).sum(axis=1) > 0
+
+
+def wide_network(u, rng):
+    return above_median(np.abs(u @ rng.normal(size=(u.shape[1], 24)) + rng.normal(0, 2, 24)) @ rng.normal(size=24))
+
+
 TUNING = {
     "slow wave": code(128, 1, wave(1.6)),
     "wave": code(64, 1, wave(2.2)),
@@ -148,6 +171,14 @@ TUNING = {
     "24 clusters": planted(112, clusters),
     "weak sum of 6 columns": code(256, 6, lambda u, rng: u.sum(axis=1) + rng.normal(0, 5, len(u)) > 0, shuffled),
     "6 classes in a grid": code(80, 2, lambda u, rng: np.floor(u[:, 0]) % 3 * 2 + (np.abs(u[:, 1]) > 0.7)),
+    "six clauses": code(140, 18, clauses, spreadsheet),
+    "Friedman's function": code(100, 5, friedman, shuffled, uniform),
+    "sum of 30 curves": code(90, 30, additive, shuffled),
+    "chain of 11 products": code(70, 12, chain_of_products, shuffled),
+    "network on 12 directions": code(48, 12, wide_network),
+    "network in an embedding": code(160, 16, wide_network, embedded),
+    "ball of 20 directions": code(64, 20, lambda u, rng: above_median(np.square(u).sum(axis=1))),
+    "box in activations": code(128, 5, lambda u, rng: np.abs(u).max(axis=1) < 1.5, activations),
 }
 
 
