@@ -21,7 +21,7 @@ AUTOGLUON_SECONDS = 30
 PEERS = {
     "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=300)),
     "mlp": lambda: make_pipeline(StandardScaler(), MLPClassifier((128, 128), random_state=0)),
-    "lightgbm": lambda: LGBMClassifier(verbosity=-1, random_state=0),
+    "lightgbm": lambda: LGBMClassifier(verbosity=-1, n_jobs=1, random_state=0),
 }
 
 

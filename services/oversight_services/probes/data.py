@@ -92,5 +92,10 @@ def after(view: Callable[[Array], Array], scorer: Scorer) -> Scorer:
     return lambda x: scorer(view(x))
 
 
+def take(columns: Array) -> Callable[[Array], Array]:
+    """Return the view that keeps only these columns."""
+    return lambda x: x[:, columns]
+
+
 def _head(rows: Labelled, count: int) -> Labelled:
     return Labelled(rows.x[:count], rows.s[:count])

@@ -8,13 +8,16 @@ from oversight_protocol import Array
 
 from ..nn import Affine, Net
 from ..nn.activations import gate, relu
-from .data import ProbeData, Scorer, after
+from .data import ProbeData, Scorer, after, take
 from .descent import descend
 from .geometry import squared_distances
 from .kernel import fit_kernel
 from .logistic import logistic_regression
 from .scaling import Scaler, clip_tails
-from .trees import fit_trees
+from .trees import BoostedTrees, fit_trees
+
+NARROW = 36  # up to this width, a tree sees most columns
+MOST_USED = 40
 
 
 def linear(data: ProbeData) -> Scorer:
@@ -54,6 +57,22 @@ def network(data: ProbeData) -> Scorer:
 
 
 def trees(data: ProbeData) -> Scorer:
+    """Gradient-boosted trees. If they read a wide table, they are fitted again on the columns that they used most.
+
+    Each tree sees only a share of a wide table, so it seldom has all the columns of an interaction.
+    """
+    share = min(0.8, max(0.15, 30 / data.width)) if data.width > 8 else 1.0
+    first = _boosted(data, feature_fraction=share)
+    if data.width <= NARROW or not data.shows(bits := data.reads(first)) or bits < data.best_bits / 3:
+        return first
+    gains = first.gains
+    used = take(np.argsort(-gains, kind="stable")[: np.clip(np.sum(gains > 2 * np.quantile(gains, 0.4)), 1, MOST_USED)])
+    narrow = data.through(used)
+    deep, shallow = _boosted(narrow, feature_fraction=0.8), _boosted(narrow, num_leaves=5, learning_rate=0.25)
+    return data.best(first, after(used, deep), after(used, shallow))
+
+
+def _boosted(data: ProbeData, **overrides: float) -> BoostedTrees:
     each = 1 if data.classes == 2 else data.classes
     data = data.at_most(max(2000, data.effort * 2e7 / (data.width * each)))
     rows = len(data.fit.s)
@@ -61,12 +80,11 @@ def trees(data: ProbeData) -> Scorer:
     settings = {
         "num_leaves": 31 if rows > 4000 else 15,
         "learning_rate": 0.1 if rounds >= 100 else 0.2,
-        "feature_fraction": min(0.8, max(0.15, 30 / data.width)) if data.width > 8 else 1.0,
-        "max_bin": 255 if data.width <= 128 else 63,
+        "max_bin": 255 if data.width <= 64 else 63,
         "min_data_in_leaf": int(np.clip(rows // 20, 3, 20)),
         "lambda_l2": 1.0,
     }
-    return fit_trees(data.fit, data.held, data.classes, rounds, data.rng, settings)
+    return fit_trees(data.fit, data.held, data.classes, rounds, data.rng, settings | overrides)
 
 
 def kernel(data: ProbeData) -> Scorer:

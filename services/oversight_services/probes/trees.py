@@ -1,20 +1,43 @@
-from typing import Any
+"""Gradient-boosted trees, by LightGBM."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oversight_protocol import Array
 
-from .data import Labelled, Scorer
+from .data import Labelled
+
+if TYPE_CHECKING:
+    import lightgbm
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedTrees:
+    """A fitted model. Calling it on rows gives logits, as (rows, classes)."""
+
+    booster: "lightgbm.Booster"
+
+    def __call__(self, x: Array) -> Array:
+        raw = np.asarray(self.booster.predict(x, raw_score=True, num_threads=1))
+        return np.column_stack([np.zeros_like(raw), raw]) if raw.ndim == 1 else raw
+
+    @property
+    def gains(self) -> Array:
+        """How much the splits on each column lowered the training loss."""
+        return self.booster.feature_importance("gain")
 
 
 def fit_trees(
     training: Labelled, held: Labelled, classes: int, rounds: int, rng: np.random.Generator, settings: dict[str, Any]
-) -> Scorer:
+) -> BoostedTrees:
+    """Boost for at most `rounds`, and stop early by the loss on `held`. `settings` are LightGBM's parameters."""
     import lightgbm
 
     objective = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
     rows = lightgbm.Dataset(training.x, training.s)
-    model = lightgbm.train(
+    booster = lightgbm.train(
         settings
         | objective
         | {"seed": int(rng.integers(2**31))}
@@ -24,9 +47,4 @@ def fit_trees(
         valid_sets=[rows.create_valid(held.x, held.s)],
         callbacks=[lightgbm.early_stopping(12, verbose=False)],
     )
-
-    def scores(x: Array) -> Array:
-        raw = np.asarray(model.predict(x, raw_score=True, num_threads=1))
-        return np.column_stack([np.zeros_like(raw), raw]) if classes == 2 else raw
-
-    return scores
+    return BoostedTrees(booster)

@@ -6,10 +6,10 @@ from oversight_protocol import Array
 
 from .. import learners
 from ..categories import folding
-from ..data import ProbeData, Scorer, after
+from ..data import ProbeData, Scorer, after, take
 from ..trees import fit_trees
 from ..zoom import zoom
-from .residuals import Residuals, take, tuples
+from .residuals import Residuals, tuples
 
 #: Columns in a set, and bins along each.
 SHAPES = ((1, 8), (1, 64), (2, 4), (2, 12), (2, 32), (3, 3), (3, 8), (4, 3))

@@ -7,11 +7,11 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..data import ProbeData, Scorer, after
+from ..data import ProbeData, Scorer, after, take
 from ..scaling import RobustScaler
 from .cells import quantiles
 from .frequencies import Grid, scatter
-from .residuals import take, tuples
+from .residuals import tuples
 from .waves import CHECKED, Proposer, Pursuit, on_grids
 
 View = Callable[[Array], Array]

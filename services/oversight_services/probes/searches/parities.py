@@ -7,14 +7,14 @@ import numpy as np
 
 from oversight_protocol import Array
 
-from ..data import ProbeData, Scorer, after
+from ..data import ProbeData, Scorer, after, take
 from ..logistic import logistic_regression
 from ..scaling import RobustScaler
 from ..zoom import sharpened
 from .algebra import null_vectors, walsh_hadamard
 from .digits import whole_numbers
 from .interactions import FEWEST_ROWS, strongest_products
-from .residuals import CONFIRMED, Residuals, covered_columns, take, top
+from .residuals import CONFIRMED, Residuals, covered_columns, top
 from .tally import tally
 
 TRANSFORMED = 20  # columns whose every subset one Walsh-Hadamard transform tries

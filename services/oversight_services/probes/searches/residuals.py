@@ -108,7 +108,3 @@ def top(values: Array, count: int) -> Array:
         floor = values[: len(values) // count * count].reshape(count, -1).max(axis=1).min()
         places = np.flatnonzero(~(values < floor))
     return places[np.argsort(-values[places], kind="stable")[:count]]
-
-
-def take(columns: Array) -> Callable[[Array], Array]:
-    return lambda x: x[:, columns]

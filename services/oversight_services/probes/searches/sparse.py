@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from .. import learners
-from ..data import ProbeData, Scorer, after
+from ..data import ProbeData, Scorer, after, take
 from .cells import read_closely
 from .curves import curves
-from .residuals import Residuals, take
+from .residuals import Residuals
 from .screening import screen
 from .waves import waves
 

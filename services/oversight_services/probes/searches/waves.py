@@ -10,11 +10,11 @@ from oversight_protocol import Array
 
 from ...nn import Affine, Net, fit_lbfgs
 from ...nn.activations import circle, relu
-from ..data import ProbeData, Scorer, after
+from ..data import ProbeData, Scorer, after, take
 from ..descent import descend
 from ..zoom import bent
 from .frequencies import Grid, distinct
-from .residuals import CONFIRMED, Residuals, take, tuples
+from .residuals import CONFIRMED, Residuals, tuples
 
 #: Gives frequencies worth checking, one to a column.
 Proposer = Callable[[Residuals], Array]
