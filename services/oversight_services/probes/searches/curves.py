@@ -29,7 +29,7 @@ WARPS: tuple[View, ...] = (
 #: Each gives one coordinate, or two, for a pair of columns.
 PAIRINGS: tuple[Callable[[Array, Array], list[Array]], ...] = (
     lambda a, b: [a * b],
-    lambda a, b: [np.hypot(a, b), np.arctan2(a, b)],
+    lambda a, b: [np.sqrt(a * a + b * b), np.arctan2(a, b)],
     lambda a, b: [np.maximum(np.abs(a), np.abs(b))],
     lambda a, b: [np.clip(a / np.where(b == 0, 1, b), -20, 20)],
 )

@@ -9,7 +9,7 @@ from oversight_protocol import Array
 
 from .residuals import Residuals, top
 
-CHUNK_CELLS = 2**16
+CHUNK_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Grid:
 
         side, size = self.side, sets.shape[1]
         columns, sets = np.unique(sets, return_inverse=True)
-        places = np.rint(x.T[columns] * (side * self.spacing / math.tau)).astype(np.int64) % side
-        places = np.ascontiguousarray(places, np.int32)
+        places = np.rint(x.T[columns] * (side * self.spacing / math.tau)).astype(np.int32, order="C")
+        places -= places // side * side  # numpy divides by a constant far faster than it takes a remainder
         step = max(1, CHUNK_CELLS // max(side**size, len(x)))
         weights, powers, points = np.tile(r.T, step), [], []
         for start in range(0, len(sets), step):
@@ -56,6 +56,11 @@ class Grid:
         np.put_along_axis(found, sets[which], points[which, rank], 1)
         found = distinct(found.T)[:, :count]
         return climb(residuals, found, 3, 0.5, found != 0)[0]
+
+
+def phasors(phases: Array) -> Array:
+    """Return exp(i phases). numpy's real sine and cosine are ten times as fast as its complex exponential."""
+    return np.cos(phases) + 1j * np.sin(phases)
 
 
 def climb(residuals: Residuals, w: Array, steps: int, reach: float, free: Array | float = 1.0) -> tuple[Array, Array]:

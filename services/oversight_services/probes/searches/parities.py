@@ -71,6 +71,12 @@ def _roots(weights: Array, prime: int, x: Array) -> Array:
     return np.exp(2j * np.pi * np.arange(prime) / prime)[((x % prime).astype(np.float32) @ weights).astype(int) % prime]
 
 
+def _sign_products(subsets: Array, x: Array) -> Array:
+    """Return the product of each row's signs in each of `subsets`, which are masks of shape (columns, sets)."""
+    negatives = ((x < 0).astype(np.float32) @ subsets).astype(np.int32)
+    return (1 - 2 * (negatives & 1)).astype(np.float32)
+
+
 def _middles(x: Array) -> Array:
     """Thresholds that halve each column as nearly as its ties allow."""
     median = np.median(x, axis=0)
@@ -86,8 +92,8 @@ def _signs(data: ProbeData, most_sets: float) -> Scorer:
         raw = Residuals.of(data, scorer).beyond_linear()
         residuals = Residuals(np.sign(raw.x), raw.r, np.sign(raw.held_x), raw.held_r)
         subsets = np.hstack([solved, *_subsets(signs, residuals, most_sets)])
-        subsets = subsets[:, top(np.square(np.abs(residuals.r.T @ _roots(subsets, 2, raw.x < 0))).sum(axis=0), 8)]
-        evidence = residuals.confirmation(after(np.signbit, partial(_roots, subsets, 2)))
+        subsets = subsets[:, top(np.square(residuals.r.T @ _sign_products(subsets, raw.x)).sum(axis=0), 8)]
+        evidence = residuals.confirmation(partial(_sign_products, subsets))
         confirmed = evidence.max() > CONFIRMED
         if scorer and not confirmed:
             break

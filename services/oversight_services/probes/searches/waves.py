@@ -13,7 +13,7 @@ from ...nn.activations import circle, relu
 from ..data import ProbeData, Scorer, after, take
 from ..descent import descend
 from ..zoom import bent
-from .frequencies import Grid, distinct
+from .frequencies import Grid, distinct, phasors
 from .residuals import CONFIRMED, Residuals, tuples
 
 #: Gives frequencies worth checking, one to a column.
@@ -91,7 +91,7 @@ class Pursuit:
         proposed = distinct(np.hstack([self.w, proposed]), self.w.shape[1])
         if not proposed.shape[1] or self.w.shape[1] >= MOST_WAVES:
             return False
-        evidence = residuals.confirmation(lambda x: np.exp(1j * (x @ proposed)))
+        evidence = residuals.confirmation(lambda x: phasors(x @ proposed))
         if not self.guess or evidence[0] > self.guess[0]:
             self.guess = evidence[0], proposed[:, :1]
         order = np.argsort(-evidence)[: np.sum(evidence > max(CONFIRMED, evidence.max() / 2.5))]
