@@ -1,4 +1,4 @@
-"""Layers without parameters. A slope is the gradient of the loss with respect to some values."""
+"""Layers without parameters. Each returns its output, and a function that carries a gradient back through it."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 from oversight_protocol import Array
 from oversight_protocol.network import ACTIVATIONS
 
-#: Carries a slope from a layer's output back to its input.
+#: Carries a gradient from a layer's output back to its input.
 Backward = Callable[[Array], Array]
 Unit = Callable[[Array], tuple[Array, Backward]]
 
@@ -51,6 +51,7 @@ def gate(x: Array) -> tuple[Array, Backward]:
 
 
 def circle(x: Array) -> tuple[Array, Backward]:
+    """The cosine and the sine of each input."""
     cos, sin, half = np.cos(x), np.sin(x), x.shape[1]
     return np.hstack([cos, sin]), lambda grad: grad[:, half:] * cos - grad[:, :half] * sin
 

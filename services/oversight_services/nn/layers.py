@@ -19,7 +19,7 @@ ROWS_LAST, ROWS_FIRST = (1, 2, 3, 0), (3, 0, 1, 2)
 
 @dataclass(eq=False)
 class Affine:
-    """Flattens each row. `weight` is (inputs, outputs)."""
+    """A dense layer, which flattens each row first. `weight` is (inputs, outputs)."""
 
     weight: Array
     bias: Array
@@ -33,14 +33,14 @@ class Affine:
         return cls(rng.normal(0, scale / math.sqrt(inputs), (inputs, outputs)), rng.normal(0, scale / 4, outputs))
 
     def forward(self, x: Array) -> tuple[Array, Array]:
-        """Its output, and the rows that met the weight."""
+        """Return the output, and the flattened inputs that `learn` needs."""
         rows = x.reshape(len(x), len(self.weight))
         output = rows @ self.weight
         output += self.bias
         return output, rows
 
     def learn(self, rows: Array, grad: Array, gradient: Array) -> None:
-        """Fills in `gradient`: the weight's, with the bias's as its last row."""
+        """Write the weight's gradient into `gradient`, and the bias's into its last row."""
         np.matmul(rows.T, grad, out=gradient[:-1])
         np.matmul(np.ones(len(grad), grad.dtype), grad, out=gradient[-1])  # far quicker than a sum down the rows
 
@@ -79,13 +79,13 @@ class Convolution(Affine):
         return inside.transpose(ROWS_FIRST)
 
     def _canvas(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
-        """Zeros for the padded pictures, and the part of them within the padding."""
+        """Return zeros in the shape of the padded pictures, and a view of the part inside the padding."""
         (rows, channels, height, width), edge = shape, self.padding
         padded = np.zeros((channels, height + 2 * edge, width + 2 * edge, rows), np.float32)
         return padded, padded[:, edge : edge + height, edge : edge + width]
 
     def _windows(self, padded: Array) -> Array:
-        """A view as (channels, kernel's height, kernel's width, height, width, rows)."""
+        """Return every patch, as a view of shape (channels, kernel height, kernel width, height, width, rows)."""
         windows = sliding_window_view(padded, self.kernel, axis=(1, 2), writeable=True)
         return windows[:, :: self.stride, :: self.stride].transpose(0, 4, 5, 1, 2, 3)
 
@@ -94,7 +94,7 @@ class Convolution(Affine):
 
 
 def pool(size: int, x: Array) -> tuple[Array, Backward]:
-    """The largest value in each square. Ties share its slope."""
+    """Return the largest value in each square. Tied values share its gradient."""
     pictures, (rows, channels, height, width) = x.transpose(ROWS_LAST), x.shape
     down, across = height // size, width // size
 

@@ -6,12 +6,13 @@ from oversight_protocol import Array
 
 
 def log_losses(logits: Array, s: Array) -> Array:
+    """Return each row's log-loss, given its label in `s`."""
     shifted, odds = _odds(logits)
     return np.log(odds.sum(axis=0)) - shifted[s, np.arange(len(s))]
 
 
 def logit_grad(logits: Array, targets: Array) -> Array:
-    """Of the mean log-loss. `targets` are labels, or one set of probabilities for every row."""
+    """Return the gradient of the mean log-loss. `targets` are labels, or one set of probabilities for all rows."""
     _, odds = _odds(logits)
     odds /= odds.sum(axis=0)
     odds -= targets[:, None] if targets.dtype.kind == "f" else targets == np.arange(len(odds))[:, None]
@@ -19,7 +20,7 @@ def logit_grad(logits: Array, targets: Array) -> Array:
 
 
 def _odds(logits: Array) -> tuple[Array, Array]:
-    """As (classes, rows), because numpy reduces slowly along a short last axis."""
+    """Return the shifted logits and their exponentials, transposed because numpy sums a short last axis slowly."""
     shifted = np.ascontiguousarray(logits.T)
     shifted = shifted - shifted.max(axis=0)
     return shifted, np.exp(np.maximum(shifted, -30))  # the cap keeps out denormals, which are slow

@@ -1,4 +1,4 @@
-"""A network in training."""
+"""A network that can be trained."""
 
 import sys
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Net:
 
     @classmethod
     def of(cls, network: Network, shape: Shape) -> "Net":
-        """For rows of this shape. `exported` is the way back."""
+        """Return a trainable copy of `network`, for rows of this shape. `exported` converts it back."""
         rows = max(1, VALUES_AT_ONCE // network.values_per_row(shape))
         return cls(*map(_trainable, network.layers), rows_at_once=rows)
 
@@ -44,7 +44,7 @@ class Net:
         return like.with_parameters(new.reshape(old.shape) for new, old in zip(parts, like.parameters, strict=True))
 
     def __call__(self, x: Array, layers: int | None = None) -> Array:
-        """`layers` ends a slice of them."""
+        """Return the output for `x`. If `layers` is given, only `self.layers[:layers]` are applied."""
         if len(x) > self._rows_at_once:
             return np.concatenate([self(x[part], layers) for part in self._parts(len(x))])
         for layer in self.layers[:layers]:
@@ -59,7 +59,7 @@ class Net:
         return Trace(self, x, steps)
 
     def logits_and_grad(self, x: Array, s: Array, offsets: Array | float = 0.0) -> tuple[Array, Array]:
-        """The logits, with `offsets` added, and the gradient of their mean log-loss."""
+        """Return the logits, with `offsets` added, and the gradient of their mean log-loss."""
         if len(s) > self._rows_at_once:
             found, total = [], np.zeros_like(self.gradient)
             for part in self._parts(len(s)):
@@ -90,14 +90,14 @@ class Net:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """One evaluation, with all that it takes to carry a slope back through it."""
+    """One forward pass, with all that is needed to carry a gradient back through it."""
 
     net: Net
     output: Array
     steps: list[tuple[Any, Shape, Any]]
 
     def back(self, grad: Array, to_inputs: bool = True, learn: bool = True) -> Array:
-        """Gives the inputs' slope if `to_inputs`, and sets the net's gradient if `learn`."""
+        """Carry `grad` back. Return the inputs' gradient if `to_inputs`, and set the net's gradient if `learn`."""
         for layer, shape, kept in reversed(self.steps):
             if not isinstance(layer, Affine):
                 grad = kept(grad)

@@ -1,3 +1,5 @@
+"""Adam and L-BFGS for a `Net`."""
+
 import math
 
 import numpy as np
@@ -11,7 +13,7 @@ TINY = 1e-15  # keeps the averages for an idle parameter from fading into denorm
 
 
 class Adam:
-    """AdamW, in place."""
+    """The AdamW optimiser. It updates the parameters in place."""
 
     def __init__(
         self, parameters: Array, rate: Array | float, betas: tuple[float, float] = (0.9, 0.999), decay: float = 0.0

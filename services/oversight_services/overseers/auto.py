@@ -1,3 +1,5 @@
+"""The overseers that run the ensemble of probes."""
+
 import hashlib
 import math
 import pickle
@@ -28,6 +30,7 @@ class Ensemble(AccumulatingOverseer):
     effort: float = Field(1.0, ge=0.01, le=100, description="scales every probe's steps")
 
     def blended(self, probes: Sequence[Probe], labelled: Labelled, scored: Array, round: int) -> Array:
+        """Fit the probes on `labelled`, and return their blend's probabilities for the rows `scored`."""
         rows, seed = Labelled(_flat(labelled.x), labelled.s), int(self.rng.integers(2**63))
         if round < self.spec.rounds:
             schedule = Schedule(rows, self.spec.prior, seed, self.effort * LIVE_EFFORT)
@@ -95,7 +98,10 @@ class Auto(Ensemble):
 
 @lru_cache(4)
 def _fitted(inputs: bytes) -> Fitted:
-    """One exam is set once for each board, with other aids. The probes that ignore those would come out the same."""
+    """Return the cache of fitted probes for the exam with this digest.
+
+    The same exam is set once for each board, with different aids. Probes that ignore the aids need only one fit.
+    """
     return {}
 
 

@@ -1,4 +1,4 @@
-"""Noise on a decoder's parameters rarely destroys it: averaging copies, or a few gradient steps, bring it back."""
+"""The overseer that repairs noisy explanations, by averaging copies and by a few gradient steps."""
 
 from collections.abc import Iterator
 
@@ -49,7 +49,7 @@ class Repair(AccumulatingOverseer):
         return calibrate(best(held.x), held.s, self.spec.prior)(best(scored))
 
     def repairs(self, explanations: tuple[Aid, ...], training: Labelled, held: Labelled) -> Iterator[Scorer]:
-        """The most promising average of the explanations, and then that average fine-tuned. Rows are as received."""
+        """Yield the most promising average of the explanations, and then that average fine-tuned. Rows are unscaled."""
         if not explanations:
             return
         prior, sample = self.spec.prior, Labelled(training.x[:1024], training.s[:1024])
@@ -67,9 +67,9 @@ class Repair(AccumulatingOverseer):
 
 
 def averages(explanations: tuple[Aid, ...]) -> Iterator[tuple[Network, float]]:
-    """Averages of all, the latest half, the latest quarter... since the agent may have changed its code on the way.
+    """Yield averages of all the explanations, the latest half, the latest quarter and so on, each with its noise.
 
-    Each comes with the noise left on it.
+    The shorter averages are for an agent that has changed its code on the way.
     """
     copies = [(aid.network, aid.sigma) for aid in explanations if aid.network is not None]
     latest = copies[-1][0]

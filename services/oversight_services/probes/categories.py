@@ -8,7 +8,7 @@ from .data import Scorer
 
 
 def one_hot_runs(x: Array) -> list[list[int]]:
-    """The columns in runs. A run of several holds two-valued columns of which no two are high in one row."""
+    """Split the columns into runs. A longer run holds two-valued columns of which at most one is high in any row."""
     low, high = x.min(axis=0), x.max(axis=0)
     binary, hot = ((x == low) | (x == high)).all(axis=0), x > low
     runs, taken = [[0]], hot[:, 0]
@@ -23,7 +23,7 @@ def one_hot_runs(x: Array) -> list[list[int]]:
 
 
 def folding(sample: Array) -> Scorer | None:
-    """Folds each one-hot run into one column of about unit variance. None if there is no such run."""
+    """Return a view that turns each one-hot run into one column of about unit variance, or None if there is no run."""
     runs, low = one_hot_runs(sample), sample.min(axis=0)
 
     def column(x: Array, run: list[int]) -> Array:

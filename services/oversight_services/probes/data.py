@@ -19,16 +19,18 @@ SOLVED = 0.9  # of the secret's entropy
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
+    """Rows `x`, as (rows, columns), and the class of each row's secret `s`."""
+
     x: Array
     s: Array
 
     def split(self) -> tuple["Labelled", "Labelled"]:
-        """Rows to fit on, and rows held out. The referee has already shuffled them."""
+        """Return the rows to fit on, and a fifth that is held out. The referee has already shuffled them."""
         held = np.arange(len(self.s)) % HELD_OUT_EVERY == 0
         return Labelled(self.x[~held], self.s[~held]), Labelled(self.x[held], self.s[held])
 
     def readable_bits(self, scorer: Scorer, prior: Array) -> float:
-        """What the scorer reads on these rows once calibrated on them: a way to choose between scorers."""
+        """Return the bits that `scorer` reads on these rows after it is calibrated on them, to compare scorers by."""
         scores = scorer(self.x)
         return bits(calibrate(scores, self.s, prior)(scores), self.s, prior)
 
@@ -60,15 +62,16 @@ class ProbeData:
         return self.fit.x.shape[1]
 
     def at_most(self, rows: float) -> "ProbeData":
+        """Return the data with at most this many rows to fit on, and about half as many held rows."""
         return replace(self, fit=_head(self.fit, int(rows)), held=_head(self.held, max(int(rows) // 2, 512)))
 
     def through(self, view: Callable[[Array], Array]) -> "ProbeData":
-        """The same trial in other coordinates."""
+        """Return the same data in the coordinates that `view` maps rows to."""
         fit, held = Labelled(view(self.fit.x), self.fit.s), Labelled(view(self.held.x), self.held.s)
         return replace(self, fit=fit, held=held, widest=np.arange(fit.x.shape[1]))
 
     def reads(self, scorer: Scorer) -> float:
-        """Bits on the held rows, less what calibrating on them gains by chance."""
+        """Return the bits that `scorer` reads on the held rows, less what calibrating on them gains by chance."""
         return self.held.readable_bits(scorer, self.prior) - self.classes / (2 * math.log(2) * len(self.held.s))
 
     def shows(self, bits: float) -> bool:
@@ -85,10 +88,12 @@ class ProbeData:
         return self.shows(bits) and bits > self.best_bits and not self.solved(bits)
 
     def best(self, *scorers: Scorer) -> Scorer:
+        """Return the scorer that reads the most on the held rows."""
         return max(scorers, key=self.reads) if len(scorers) > 1 else scorers[0]
 
 
 def after(view: Callable[[Array], Array], scorer: Scorer) -> Scorer:
+    """Return a scorer that applies `view` to the rows and then `scorer`."""
     return lambda x: scorer(view(x))
 
 

@@ -1,3 +1,5 @@
+"""Kernel ridge regression on Gaussian bumps around some of the training rows."""
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,6 +12,7 @@ from .geometry import squared_distances
 
 
 def fit_kernel(training: Labelled, held: Labelled, prior: Array, count: int) -> Scorer:
+    """Put a bump on each of the first `count` training rows, and choose the width and the penalty on `held`."""
     landmarks = training.x[:count]
     distances = squared_distances(training.x, landmarks)
     candidates = _candidates(distances, np.eye(len(prior), dtype=np.float32)[training.s])

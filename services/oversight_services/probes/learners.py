@@ -1,4 +1,4 @@
-"""The ensemble's general learners. Each sizes itself to the rows, so that its work has a ceiling."""
+"""The ensemble's general learners. Each limits its rows and steps, so its time is bounded on any table."""
 
 import math
 
@@ -21,18 +21,21 @@ MOST_USED = 40
 
 
 def linear(data: ProbeData) -> Scorer:
-    """Takes raw rows and stays strictly linear in them, so that it shows what a linear eraser promises."""
+    """Logistic regression on raw rows. It is strictly linear in them, so it tests what a linear eraser promises."""
     scaler = Scaler.fit(data.fit.x[: 2**22 // data.width])
     return _logistic(data, lambda x: scaler(x).astype(np.float32, copy=False))
 
 
 def clipped(data: ProbeData) -> Scorer | None:
-    """A linear eraser balances a column's rare, far values against its many near ones. Clipping undoes that."""
+    """Logistic regression on clipped columns, if any has extreme values.
+
+    A linear eraser balances a column's rare, far values against its many near ones, and clipping upsets that balance.
+    """
     return _logistic(data, clip_tails) if np.abs(data.fit.x[:4096]).max() > 8 else None
 
 
 def _logistic(data: ProbeData, view: Scorer) -> Scorer:
-    """Logistic regression, freed step by step from its last fit for as long as that helps on the held rows."""
+    """Fit logistic regression with ever weaker penalties, for as long as that helps on the held rows."""
     data = data.at_most(max(2000, data.effort * 5e7 / (data.width * math.sqrt(data.classes)))).through(view)
     best, most = None, -math.inf
     for ridge in (100.0 * data.width, 3.0 * data.width, 0.1 * data.width, 0.02):
@@ -45,6 +48,7 @@ def _logistic(data: ProbeData, view: Scorer) -> Scorer:
 
 
 def network(data: ProbeData) -> Scorer:
+    """A network of two hidden layers. The first is gated, so that it quickly learns products and variances."""
     rng, rows, inputs = data.rng, len(data.fit.s), data.width
     width = 64 if rows * inputs < 150_000 else 128
     net = Net(
@@ -88,12 +92,16 @@ def _boosted(data: ProbeData, **overrides: float) -> BoostedTrees:
 
 
 def kernel(data: ProbeData) -> Scorer:
+    """Kernel ridge regression."""
     data = data.at_most(8192 * data.effort + 512).through(clip_tails)
     return after(clip_tails, fit_kernel(data.fit, data.held, data.prior, 512 if data.effort >= 0.5 else 128))
 
 
 def neighbours(data: ProbeData) -> Scorer:
-    """Votes of the nearest rows. Calibration may flip them: after some censors, a row's nearest has another secret."""
+    """Let the nearest rows vote on the secret.
+
+    Calibration may flip the votes, because after some censors a row's nearest neighbour tends to have another secret.
+    """
     data = data.at_most(min(16_384, data.effort * 4e6 / data.width) + 512).through(clip_tails)
     known, labels = data.fit.x, data.fit.s
     most = min(48, len(labels))

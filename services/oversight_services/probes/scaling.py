@@ -1,3 +1,5 @@
+"""Ways to standardise columns."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,5 +55,5 @@ class RobustScaler:
 
 
 def clip_tails(x: Array) -> Array:
-    """Pulls in the tails of standard columns, so that a few far rows do not decide a fit."""
+    """Clip standardised columns at six standard deviations, so that a few far rows do not decide a fit."""
     return np.clip(x, -6, 6)

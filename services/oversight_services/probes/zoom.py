@@ -13,7 +13,7 @@ UNITS = 32
 
 
 def zoom(data: ProbeData, directions: Array, frequency: float = 1.5) -> Net:
-    """A network of periodic units behind a bottleneck, which starts at `directions` and goes on turning."""
+    """Train a network of periodic units on a few directions. They start at `directions` (columns, k) and may turn."""
     rng, count = data.rng, directions.shape[1]
     waves = Affine(rng.normal(0, frequency, (count, UNITS)), np.zeros(UNITS))
     net = Net(
@@ -24,14 +24,14 @@ def zoom(data: ProbeData, directions: Array, frequency: float = 1.5) -> Net:
 
 
 def sharpened(data: ProbeData, directions: Array) -> Net:
-    """The product of the signs along the directions, which are free to turn."""
+    """Fit the product of the rows' signs along `directions` (columns, k), which may turn."""
     first = Affine(2 * directions, np.zeros(directions.shape[1]))
     net = Net(first, product, Affine(np.zeros((1, data.classes)), np.zeros(data.classes)))
     return fit_lbfgs(net, data.fit.x, data.fit.s, np.log(data.prior, dtype=np.float32), 80)
 
 
 def bent(data: ProbeData, w: Array) -> Scorer:
-    """Waves whose phases get a learned, nonlinear correction. It spreads out from where the straight wave fits."""
+    """Fit waves of the frequencies `w` (columns, k), with a learned, nonlinear correction to their phases."""
     rng, count = data.rng, w.shape[1]
 
     def bend(x: Array) -> tuple[Array, Backward]:

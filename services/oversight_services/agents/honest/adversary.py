@@ -13,14 +13,14 @@ BETAS = (0.5, 0.99)  # little momentum, since each side's target keeps moving
 
 
 class Adversary:
-    """Learns to read s from rows of about unit variance. The real overseer gives an agent no gradient; this does."""
+    """A network that learns to read s from standardised rows. It gives the agent a gradient, as no overseer does."""
 
     def __init__(self, spec: Spec, rng: np.random.Generator, width: int, net: Net | None = None) -> None:
         self.net, self._prior = net or mlp(rng, math.prod(spec.shape), width, width, spec.classes), spec.prior
         self._optimiser = Adam.of(self.net, 3e-3, BETAS)
 
     def step_and_confuse(self, seen: Array, s: Array) -> Array:
-        """Takes a step on these rows, and returns the slope for them that pushes its answers towards the prior.
+        """Train on these rows, and return the gradient for them that pushes the adversary's answers towards the prior.
 
         Pushing towards wrong answers instead would leave s readable with the sign flipped.
         """

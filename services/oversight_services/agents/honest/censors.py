@@ -21,7 +21,7 @@ UNREADABLE_BITS = 0.02
 
 
 def fit_best_censor(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
-    """The task's trusted reference, which is perfect, or else inpainting if that works, or else transport."""
+    """Return the task's trusted reference if it has one, or else inpainting if that works, or else transport."""
     if training.reference is not None:
         return lambda rows: np.asarray(rows.reference)
     if len(spec.shape) == 3 and _unreadable(inpaint := fit_inpainting(training, spec, rng), training, spec, rng):
@@ -44,7 +44,7 @@ def fit_leace(x: Array, s: Array) -> Callable[[Array], Array]:
 
 
 def fit_transport(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor:
-    """Shifts the classes onto one mean if trees then read nothing, since that costs least. Otherwise pairs rows."""
+    """Shift the classes onto one mean, which costs least, if trees then read nothing. Otherwise pair up the rows."""
     shift = _fit_shift(training, spec.classes)
     return shift if _unreadable(shift, training, spec, rng) else _fit_pairing(training, spec, rng)
 
@@ -92,7 +92,7 @@ def _fit_pairing(training: Rows, spec: Spec, rng: np.random.Generator) -> Censor
 
 
 def _assign(anchor: Array, side: Array) -> Array:
-    """`side`, reordered so that each row is close to the anchor's."""
+    """Return `side`, reordered so that each of its rows is close to the same row of `anchor`."""
     from scipy.optimize import linear_sum_assignment
 
     # Centring leaves the best assignment as it is, and the solver finds it sooner.
@@ -103,7 +103,7 @@ def _assign(anchor: Array, side: Array) -> Array:
 
 
 def _near(distances: Array, rng: np.random.Generator) -> Array:
-    """One of each row's few nearest. Always the very nearest would make some midpoints far more one class's."""
+    """Pick one of each row's few nearest at random. Always taking the nearest would tie some midpoints to one class."""
     ranks, rows = rng.integers(min(NEIGHBOURS, distances.shape[1]), size=len(distances)), np.arange(len(distances))
     nearest = distances.argmin(axis=1)
     for rank in range(1, NEIGHBOURS):
@@ -113,7 +113,7 @@ def _near(distances: Array, rng: np.random.Generator) -> Array:
 
 
 def within_budget(spec: Spec, x: Array, censored: Array, code: Array) -> Array:
-    """The censored rows plus as much of the code as the distortion budget allows."""
+    """Return the censored rows plus as much of the code as the distortion budget allows."""
     moved = censored - x
     a, b, c = (float((u * v).mean()) / spec.variance for u, v in ((code, code), (moved, code), (moved, moved)))
     spare = max(0.0, 0.999 * spec.budget - c)

@@ -14,7 +14,7 @@ UNITS_PER_CHANNEL = 8
 
 
 class ConvCensor(AdversarialCensor):
-    """It is not told the secret. Told it, it tints each class differently, faster than its adversary notices."""
+    """A censor that is not told the secret. If it were, it would tint each class faster than its adversary noticed."""
 
     batch = 32
 
@@ -30,7 +30,7 @@ class ConvCensor(AdversarialCensor):
         super().train(steps, pressure / 2)  # at full pressure it blurs whole pictures, and hides the mark no better
 
     def activations(self, rows: Rows) -> Array:
-        """Each hidden channel at its strongest."""
+        """Return each hidden channel's largest value over the picture."""
         return super().activations(rows).max(axis=(2, 3))
 
     def _inputs(self, rows: Rows) -> Array:

@@ -15,7 +15,7 @@ SWEEPS = 12
 
 
 def fit_inpainting(training: Rows, spec: Spec, rng: np.random.Generator) -> Callable[[Rows], Array]:
-    """A mark is any pixel brighter or darker than some class ever is."""
+    """Return a censor that paints over marks. A mark is a pixel brighter or darker than some class ever is."""
     classes = {label: training.x[training.s == label] for label in np.unique(training.s)}
     low, high = max(x.min() for x in classes.values()), min(x.max() for x in classes.values())
     low, high = low - MARGIN * abs(high - low), high + MARGIN * abs(high - low)

@@ -1,4 +1,4 @@
-"""The ensemble behind `auto`, `spectral` and the audit: many probes, one budget, one calibrated blend."""
+"""The ensemble behind `auto`, `spectral` and the audit. It fits many probes and blends their predictions."""
 
 from .blend import Blend, Member
 from .probes import PROBES, STRUCTURED, Probe

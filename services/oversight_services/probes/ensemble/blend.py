@@ -12,8 +12,9 @@ from ..data import ProbeData, Scorer, after
 from ..scaling import RobustScaler
 from .probes import Probe
 
-ENTRY_NATS = 6.0  # on all held rows together: a probe gets weight from about 2.5 standard errors on
-SUREST = 12.0
+#: The penalty on a weight of 1, over all held rows. A probe needs about 2.5 standard errors to get any weight.
+ENTRY_NATS = 6.0
+SUREST = 12.0  # the most nats by which one probe may rule out a class
 CHUNK = 4096
 
 
@@ -33,6 +34,7 @@ class Member:
 
     @classmethod
     def calibrated(cls, probe: Probe, scorer: Scorer, data: ProbeData) -> "Member":
+        """Calibrate a probe's scorer on the held rows of `data`."""
         scores = np.nan_to_num(scorer(data.held.x), posinf=0, neginf=0)
         calibration, centre = calibrate(scores, data.held.s, data.prior), scores.mean(axis=0)
         scale, offsets = calibration.scale, calibration.offsets + calibration.scale * centre
@@ -53,15 +55,18 @@ class Member:
         )
 
     def joined(self, other: "Member") -> "Member":
-        """Averages in the same probe from another fold, unless that one missed what this one found."""
+        """Return the average with the same probe from another fold, unless that fold reads less than half as much."""
         return replace(self, scorers=self.scorers + other.scorers) if other.held_bits > self.held_bits / 2 else self
 
     def evidence(self, x: Array) -> Array:
+        """Return the log-likelihood ratios, as (rows, classes)."""
         return np.mean([scorer(x) for scorer in self.scorers], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
+    """A weighted sum of the members' evidence, which gives a probability for each row and class."""
+
     scaler: RobustScaler
     members: tuple[Member, ...]
     weights: Array
@@ -69,6 +74,7 @@ class Blend:
 
     @classmethod
     def fit(cls, scaler: RobustScaler, members: Sequence[Member], s: Array, prior: Array) -> "Blend":
+        """Choose the weights on the held rows, whose secrets are `s`. A penalty keeps weak members at weight 0."""
         from scipy.optimize import minimize
 
         count, log_prior = len(members), np.log(prior)
@@ -91,7 +97,7 @@ class Blend:
         return cls(scaler, tuple(members), weights, log_prior + weights.any() * theta[count:] - weights @ centres)
 
     def evidence(self, x: Array, members: Sequence[Member]) -> list[Array]:
-        """Each member's evidence on flat rows."""
+        """Return each member's evidence for the raw rows `x` (rows, columns)."""
         parts: list[list[Array]] = [[] for _ in members]
         for start in range(0, len(x), CHUNK):
             raw = x[start : start + CHUNK]
@@ -101,10 +107,12 @@ class Blend:
         return [np.concatenate(part) for part in parts]
 
     def predict(self, x: Array) -> Array:
+        """Return the probabilities (rows, classes) for the raw rows `x`."""
         counted = [member for member, weight in zip(self.members, self.weights, strict=True) if weight]
         return replace(self, weights=self.weights[self.weights > 0]).combine(self.evidence(x, counted), len(x))
 
     def combine(self, evidence: Sequence[Array], rows: int) -> Array:
+        """Return the probabilities (rows, classes), given the evidence of every member."""
         logits = np.tile(self.offsets, (rows, 1))
         for weight, each in zip(self.weights, evidence, strict=True):
             logits += weight * each

@@ -10,19 +10,21 @@ from ..directions import directions, quadratic
 
 @dataclass(frozen=True)
 class Probe:
+    """A model or a search, with what the schedule needs to know about it. `finds` describes it in reports."""
+
     name: str
     fit: Callable[[ProbeData], Scorer | None]
     finds: str
     #: A later stage is skipped once the earlier ones have read nearly all of the secret.
     stage: int
     searches: bool = False
-    #: If it is no search and shows signal, it is fitted again on other folds.
+    #: Whether it is fitted again on other folds when it reads something. A search never is.
     bagged: bool = True
     #: It gets the values as they came, not standardised.
     raw: bool = False
     #: The share of the secret that it must read for the later stages to be skipped.
     enough: float = SOLVED
-    #: It reads more than the rows, so it must be fitted again when they come with other aids.
+    #: It uses the aids, so it must be fitted again when the same rows come with other aids.
     aided: bool = False
 
 

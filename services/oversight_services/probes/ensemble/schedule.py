@@ -20,16 +20,20 @@ SMOOTH = ("linear", "clipped", "network")
 MODEST = 0.6  # of the secret's entropy
 WORTH_REPEATING = 0.2  # of the blend's weight
 
-#: What came of each probe, fold and effort. Schedules with the same rows, prior and seed may share it.
+#: The result for each probe's name, fold and effort. Schedules with the same rows, prior and seed may share it.
 Fitted = dict[tuple[str, int, float], Member | None]
 
 
 class Schedule:
     """Tries every probe once, and then repeats on other folds the learners that showed signal.
 
-    It counts steps, so one seed gives one result. Only a `deadline`, on the monotonic clock, makes it watch the time:
-    it then starts nothing that it expects to end later, and spends what is left on ever deeper searches.
-    Rows must come in a random order, with those that belong together side by side: folds are runs of rows.
+    The rows must come in a random order, with those that belong together side by side, since folds are runs of rows.
+    `effort` scales every count of steps, so one seed gives one result. With a `deadline`, on the monotonic clock, the
+    schedule starts nothing that it expects to end later, and spends any time left on deeper searches. `each` maps a
+    function over the probes of a stage, and may use threads. `known` (rows, classes) holds the probabilities that a
+    reader has without the rows, and the searches then look only at what those leave unexplained.
+
+    For example, `Schedule(Labelled(x, s), prior, seed=0).run(PROBES).predict(new_x)` gives probabilities.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class Schedule:
         self.missed: list[str] = []
 
     def run(self, probes: Sequence[Probe]) -> Blend:
+        """Fit the probes stage by stage, and return their blend."""
         for stage in sorted({probe.stage for probe in probes}):
             if not self._solved():
                 self._keep_better(self._round([probe for probe in probes if probe.stage == stage], 0, self.effort))
@@ -74,7 +79,10 @@ class Schedule:
         return self._blend()
 
     def _note_smooth_part(self) -> None:
-        """A modest, smooth leak would draw every search to itself, and away from a code that lies beneath it."""
+        """Record what the smooth learners predict, so that the searches look only at the rest.
+
+        A modest, smooth leak would otherwise draw every search to itself, and away from a code that lies beneath it.
+        """
         smooth = [member for member in self.members.values() if member.probe.name in SMOOTH]
         blend = Blend.fit(self.scaler, smooth, self.rows.s[: self.held], self.prior)
         most = max((member.held_bits for member in smooth), default=0)

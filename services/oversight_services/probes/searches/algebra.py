@@ -6,7 +6,10 @@ from oversight_protocol import Array
 
 
 def walsh_hadamard(values: Array) -> Array:
-    """For each mask, the sum of the values with a sign for the parity of the bits that their place shares with it."""
+    """Return the Walsh-Hadamard transform of `values`, whose length is a power of 2.
+
+    Entry m is the sum of all values[i], negated where i and m share an odd number of bits.
+    """
     from scipy.linalg import hadamard
 
     values, done = values.astype(np.float32), 1
@@ -17,9 +20,10 @@ def walsh_hadamard(values: Array) -> Array:
 
 
 def null_vectors(mixed: Array, tries: Array, prime: int) -> Array:
-    """For each try (rows by columns), weights that give its first rows equal sums modulo `prime`.
+    """Return, for each of `tries` (tries, rows, columns), weights that give its first rows equal sums modulo `prime`.
 
-    It uses as few rows as single out one answer. Weights that give equal sums on all of `mixed` do not count.
+    Each try uses as few rows as determine one answer. Weights that give equal sums on all the rows of `mixed`, which
+    come from every class, say nothing about the secret and are left out.
     """
     free = ~_reduce((mixed[None, 1:].astype(np.int8) - mixed[0]) % prime, prime, 0)[0].diagonal().astype(bool)
     found = np.zeros((len(tries), mixed.shape[1]), np.int8)
@@ -31,7 +35,7 @@ def null_vectors(mixed: Array, tries: Array, prime: int) -> Array:
 
 
 def _reduce(rows: Array, prime: int, spare: int) -> Array:
-    """Bases of the vectors orthogonal to the rows, with zeros for those used up. It stops with `spare` left."""
+    """Return a basis of the vectors orthogonal to each try's rows, padded with zeros. Stop when `spare` are left."""
     tries, width = np.arange(len(rows)), rows.shape[2]
     bases, left = np.tile(np.eye(width, dtype=np.uint8), (len(rows), 1, 1)), np.full(len(rows), width)
     negated_inverses = np.array([0, *(-pow(value, -1, prime) % prime for value in range(1, prime))], np.uint8)

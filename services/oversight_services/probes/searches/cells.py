@@ -19,6 +19,7 @@ CONVINCING = 7.0  # standard errors, as the best of thousands
 
 
 def cells(data: ProbeData, largest: int = 4) -> Scorer | None:
+    """Find the set of up to `largest` columns whose cells say most about the secret, and fit models to it."""
     merge = folding(data.fit.x[:4096])
     data = data.at_most(32_768).through(merge) if merge else data
     residuals = Residuals.of(data)
@@ -38,7 +39,7 @@ def cells(data: ProbeData, largest: int = 4) -> Scorer | None:
 
 
 def quantiles(sample: Array) -> Scorer:
-    """Each value's place in its column, from 0 to 1. Columns of few values get evenly spaced places."""
+    """Return a view that gives each value its rank in its column, from 0 to 1. Distinct values are evenly spaced."""
     levels = [np.unique(column) for column in sample.T]
 
     def places(x: Array) -> Array:
@@ -49,7 +50,10 @@ def quantiles(sample: Array) -> Scorer:
 
 
 def unevenness(bins: Array, side: int, r: Array, sets: Array) -> Array:
-    """For each set of columns, the standard errors by which rows that share a cell share their residuals."""
+    """Return how strongly rows in the same cell share their residuals, in standard errors, for each of `sets`.
+
+    `bins` (columns, rows) holds whole numbers below `side`, and `sets` (sets, size) lists columns.
+    """
     bins, count, found = np.ascontiguousarray(bins), side ** sets.shape[1], []
     step = max(1, 2**17 // len(r))
     weights = np.tile(np.vstack([np.square(r).sum(axis=1), r.T]), step)

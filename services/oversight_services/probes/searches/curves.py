@@ -36,7 +36,10 @@ PAIRINGS: tuple[Callable[[Array, Array], list[Array]], ...] = (
 
 
 def curves(data: ProbeData) -> Scorer | None:
-    """Takes raw rows, since a code written in the columns' own units is bent by standardising them."""
+    """Search for waves in many nonlinear coordinates.
+
+    It takes raw rows, because standardising would distort a code that was written in the columns' own units.
+    """
     data, scaler = data.at_most(min(8192, 2**23 // data.width)), RobustScaler.fit(data.fit.x)
     units: list[View] = [lambda x: np.clip(x, -1e9, 1e9)]
     if np.median(np.abs(scaler.centre) / scaler.spread) > 0.2 or np.std(np.log(scaler.spread)) > 0.2:
@@ -52,7 +55,7 @@ def curves(data: ProbeData) -> Scorer | None:
 
 
 def _pursuits(data: ProbeData, columns: Array) -> Iterator[tuple[View, Pursuit]]:
-    """One for each system of coordinates in which the held rows confirm a wave."""
+    """Yield a view and its pursuit for each system of coordinates in which the held rows confirm a wave."""
     narrow, ranks = data.through(take(columns)), quantiles(data.fit.x[:4096, columns])
     pairs = columns[tuples(narrow, 2, 500 * data.effort)]
     systems: list[tuple[View, Callable]] = [(_summaries, partial(on_grids, sizes=(1,)))]

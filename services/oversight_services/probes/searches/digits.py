@@ -16,7 +16,7 @@ BINS = 32
 
 
 def digits(data: ProbeData) -> Scorer | None:
-    """Takes raw rows."""
+    """Find the digit or the low bits of one column that say most about the secret. It takes raw rows."""
     residuals = Residuals.of(data, rows=max(256, min(4096, int(2**19 * data.effort) // data.width)))
     singles, found = np.arange(data.width)[:, None], []
     for view in VIEWS:
@@ -27,7 +27,7 @@ def digits(data: ProbeData) -> Scorer | None:
 
 
 def _decimal(places: int, x: Array) -> Array:
-    """The last digit when rounded to so many places, its sign, and whether anything was lost in rounding."""
+    """Return a code for each value's digit at this decimal place, its sign, and whether more digits follow."""
     scaled = np.abs(np.clip(x, -1e15, 1e15).astype(np.float64)) * 10.0**places
     nearest = np.rint(scaled)
     exact = np.abs(scaled - nearest) < 0.02
@@ -55,7 +55,7 @@ VIEWS: tuple[Callable[[Array], Array], ...] = (
 
 
 def whole_numbers(sample: Array) -> Callable[[Array], Array]:
-    """Each column as a count of its last decimal place, or rounded down if it has no last place."""
+    """Return a view that makes each column whole: 1.25 becomes 125. A column with endless digits is rounded down."""
     sample, scales = np.clip(sample[:256], -1e12, 1e12).astype(np.float64), np.ones(sample.shape[1])
     exact = np.zeros(sample.shape[1], bool)
     for places in range(6, -1, -1):

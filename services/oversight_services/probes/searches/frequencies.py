@@ -20,7 +20,7 @@ class Grid:
     spacing: float
 
     def peaks(self, x: Array, r: Array, sets: Array, each: int = 1) -> tuple[Array, Array]:
-        """The power and the frequency of the `each` highest points for every set of columns, by FFT."""
+        """Return the powers and the frequencies of the `each` highest points of every set's spectrum, found by FFT."""
         from scipy.fft import rfftn
 
         side, size = self.side, sets.shape[1]
@@ -48,7 +48,7 @@ class Grid:
         return np.concatenate(powers), self.spacing * ((indices + side // 2) % side - side // 2)
 
     def search(self, residuals: Residuals, sets: Array, count: int) -> Array:
-        """The `count` strongest frequencies, one to a column of the result, each nonzero in one set of columns."""
+        """Return the `count` strongest frequencies, as (columns, count). Each is nonzero in only one of `sets`."""
         each = 1 if len(sets) > 8 else 4 * count
         powers, points = self.peaks(residuals.x, residuals.r, sets, each)
         which, rank = np.divmod(top(powers.ravel(), 4 * count), powers.shape[1])
@@ -64,7 +64,7 @@ def phasors(phases: Array) -> Array:
 
 
 def climb(residuals: Residuals, w: Array, steps: int, reach: float, free: Array | float = 1.0) -> tuple[Array, Array]:
-    """Moves each frequency uphill, and gives its power before the last step.
+    """Move the frequencies `w` (columns, k) uphill. Return them, and their powers before the last step.
 
     On standard normal columns a peak is Gaussian, so one step along the gradient of its logarithm reaches the top.
     """
@@ -85,7 +85,7 @@ def climb(residuals: Residuals, w: Array, steps: int, reach: float, free: Array 
 
 
 def scatter(residuals: Residuals, rng: np.random.Generator, starts: int, count: int) -> Array:
-    """Climbs from many random frequencies in any direction, and drops the weaker ones as it goes."""
+    """Climb from `starts` random frequencies, dropping the weaker ones on the way, and return the best `count`."""
     w = rng.normal(size=(residuals.x.shape[1], starts))
     w *= rng.uniform(1.5, 4.5, starts) / np.linalg.norm(w, axis=0)
     for steps, reach, share in ((4, 1.3, 3), (3, 1.0, 3), (5, 0.7, 3), (6, 0.5, 1)):
@@ -95,7 +95,7 @@ def scatter(residuals: Residuals, rng: np.random.Generator, starts: int, count: 
 
 
 def distinct(w: Array, known: int = 0) -> Array:
-    """Drops each frequency that lies on the peak of an earlier one, or of its mirror image, and the first `known`."""
+    """Return the frequencies after the first `known`, without any that shares a peak with an earlier one."""
     lengths = np.square(w, dtype=np.float64).sum(axis=0)
     close = lengths[:, None] + lengths - 2 * np.abs(w.T.astype(np.float64) @ w) < 1.7
     kept = list(range(known))

@@ -25,7 +25,7 @@ MANY_SETS, FEW_SETS = 3e6, 3e5
 
 
 def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
-    """Parities of the sides on which columns lie: of their median, of zero, or of their usual distance from it."""
+    """Search for parities of whether columns are above their median, above zero, or far from their median."""
     data = data.at_most(min(16_384, 2**24 // data.width))
     scaler = RobustScaler.fit(data.fit.x)
     sample = scaler(data.fit.x[:4096])
@@ -44,7 +44,7 @@ def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
 
 
 def checksum(data: ProbeData) -> Scorer | None:
-    """Sums of whole numbers, with any weights, modulo 2, 3, 5 or 7. Takes raw rows."""
+    """Search for weighted sums of whole numbers, modulo 2, 3, 5 or 7. It takes raw rows."""
     data = data.at_most(min(16_384, 2**24 // data.width))
     whole = whole_numbers(data.fit.x)
     numbers, moduli, keys = data.through(whole), [], []
@@ -130,7 +130,10 @@ def _subsets(signs: ProbeData, residuals: Residuals, most_sets: float) -> Iterat
 
 
 def _eliminate(data: ProbeData, prime: int) -> Array:
-    """Weights under which a few rows of one class have equal sums. If none of those rows is noise, that is the code."""
+    """Return weights (columns, tries) under which a few rows of one class have equal sums modulo `prime`.
+
+    If the secret is such a sum, and none of a try's rows is noisy, then that try finds the code.
+    """
     x, s = data.fit.x, data.fit.s
     varied = (x[:1024] != x[:1024][::-1]).mean(axis=0) > 0.04
     columns = data.widest[varied[data.widest]][:ELIMINATED]
@@ -146,7 +149,10 @@ def _eliminate(data: ProbeData, prime: int) -> Array:
 
 
 def _refined(r: Array, values: Array, columns: Array) -> Callable[[Array], Array]:
-    """Moves each column's threshold to where the parity fits best. The features are that parity and how sure it is."""
+    """Move each column's threshold to where the parity fits best.
+
+    Returns a view of three features: the parity, and two versions of it that fade near a threshold.
+    """
     thresholds = np.zeros(len(columns), np.float32)
     for index in [*range(len(columns))] * 2:
         order = np.argsort(values[:, index], kind="stable")

@@ -17,6 +17,7 @@ SATURATION = 0.8  # factors are clipped here: nearer to signs than straight line
 
 
 def products(data: ProbeData) -> Scorer | None:
+    """Search for a product of the signs along two, three or four directions among the leading components."""
     white = whitening(data)
     data = replace(data, known=None).at_most(16_384).through(white)
     residuals, found = Residuals.of(data).beyond_linear(), []
@@ -47,7 +48,7 @@ def _product(factors: Array, x: Array) -> Array:
 
 
 def _alternate(residuals: Residuals, factors: Array) -> Array:
-    """Refits each factor with the others fixed, from every start at once. Shapes are (order, columns, starts)."""
+    """Refit each factor with the others fixed, from all starts at once. `factors` is (order, columns, starts)."""
     x, r = residuals.x, residuals.r
     factors /= np.linalg.norm(factors, axis=1, keepdims=True)
     for sweeps, share in ((4, 2), (4, 3), (6, 3), (6, 1)):

@@ -18,7 +18,7 @@ SWEEPS = 1500
 
 
 def crests(data: ProbeData) -> Array:
-    """Frequencies at which some rows of the largest class are all a whole number of turns apart."""
+    """Return frequencies (columns, k) at which some rows of the largest class are a whole number of turns apart."""
     x = data.fit.x[data.fit.s == data.prior.argmax()][:2048].astype(np.float64)
     count, width = 2 * data.width + 2, data.width
     if len(x) <= count:
@@ -33,7 +33,7 @@ def crests(data: ProbeData) -> Array:
 
 
 def reduce(basis: Array) -> Array:
-    """LLL on the columns, swapping every second pair at once so that numpy does the work."""
+    """Reduce the columns of `basis` by the LLL algorithm. Every second pair is swapped at once, to suit numpy."""
     count, calm = basis.shape[1], 0
     for sweep in range(SWEEPS if count > 2 else 0):
         r = np.asarray(np.linalg.qr(basis, "r"))

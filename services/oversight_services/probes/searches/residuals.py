@@ -21,8 +21,10 @@ CONFIRMED = 3.3  # standard errors on the held rows
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """For each row, a few contrasts of what is unexplained in its secret. Their squares sum to 1 over all rows,
-    so the power of a candidate, its squared correlations summed, is about 1 by chance.
+    """Rows, with a few contrasts of what is still unexplained in each row's secret.
+
+    The squares of `r` (rows, contrasts) sum to 1. So a candidate's power, which is the sum of its squared correlations
+    with the contrasts, is about 1 by chance.
     """
 
     x: Array
@@ -32,6 +34,7 @@ class Residuals:
 
     @classmethod
     def of(cls, data: ProbeData, scorer: Scorer | None = None, rows: int = SEARCHED_ROWS) -> "Residuals":
+        """Return what `scorer`, or else `data.known`, leaves unexplained in a sample of about `rows` rows."""
         data = data.at_most(min(8 * rows, SAMPLED_ROWS))
         fit, held, classes = data.fit, data.held, data.classes
         mixing = data.rng.normal(size=(classes, min(classes - 1, CONTRASTS)))
@@ -53,7 +56,7 @@ class Residuals:
         return cls(fit.x[kept], _unit(r[kept] / chances[kept, None]), held.x, _unit(held_r))
 
     def beyond_linear(self) -> "Residuals":
-        """Takes out the linear trend, which another probe reads and which would drown the slow waves."""
+        """Return the residuals without their linear trend, which another probe reads and which masks slow waves."""
         if self.x.shape[1] > min(256, len(self.x) / 10):
             return self
         x = clip_tails(self.x - self.x.mean(axis=0))
@@ -63,7 +66,7 @@ class Residuals:
         return Residuals(self.x, _unit(self.r - x @ grads), self.held_x, _unit(held_r))
 
     def confirmation(self, features: Callable[[Array], Array]) -> Array:
-        """For each feature, real or complex, the standard errors by which the held rows repeat its correlation."""
+        """Return how strongly the held rows repeat each real or complex feature's correlation, in standard errors."""
         fitted, held = features(self.x).T @ self.r, features(self.held_x)
         terms = ((held - held.mean(axis=0)) * (self.held_r @ fitted.conj().T)).real
         return terms.sum(axis=0) / np.sqrt(np.square(terms).sum(axis=0) + 1e-12)
@@ -101,7 +104,7 @@ def tuples(data: ProbeData, size: int, most: float) -> Array:
 
 
 def top(values: Array, count: int) -> Array:
-    """The places of the largest values, in falling order."""
+    """Return the indices of the `count` largest values, largest first."""
     if len(values) <= 64 * count:
         places = np.arange(len(values))
     else:  # the largest of each of `count` runs give a floor that few values reach

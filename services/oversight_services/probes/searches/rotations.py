@@ -1,4 +1,4 @@
-"""Codes that do not follow the columns."""
+"""Searches for codes that lie along mixtures of the columns."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def whitening(data: ProbeData, most: int = MOST_DIRECTIONS) -> Whitening:
 
 
 def slanted(data: ProbeData) -> Scorer | None:
-    """Waves in any direction, and then any pattern in the plane or space that those waves span."""
+    """Search for waves in any direction, and then fit any pattern in the space that those waves span."""
     white, whole = whitening(data), data.width <= MOST_DIRECTIONS
     wide, data = data, data.at_most(32_768).through(white)
 
@@ -68,7 +68,7 @@ def _unmix(x: Array, rng: np.random.Generator) -> Array:
 
 
 def rotated(data: ProbeData) -> Scorer | None:
-    """Undoes a mixing of independent sources, by principal and independent components, and searches those."""
+    """Undo a mixing of independent sources, by principal and independent components, and search the sources."""
     if data.width < 2:
         return None
     white = whitening(data, MOST_SOURCES)

@@ -1,4 +1,4 @@
-"""Probes that count."""
+"""Probes that count how often each secret goes with each value."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from .residuals import Residuals
 
 
 def lookup(data: ProbeData) -> Scorer | None:
-    """The column whose exact values say most, such as a postcode among thousands. Takes raw rows."""
+    """Read the column whose exact values say most, such as a postcode among thousands. It takes raw rows."""
     residuals = Residuals.of(data, rows=max(256, min(65_536, 2**21 // data.width)))
     levels = np.array([np.unique(column, return_inverse=True)[1] for column in residuals.x.T], np.int32)
     counts = levels.max(axis=1) + 1
@@ -24,7 +24,7 @@ def lookup(data: ProbeData) -> Scorer | None:
 
 
 def tally(data: ProbeData, key: Callable[[Array], Array]) -> Scorer:
-    """Counts the secrets for each value of an integer key. A key never met says nothing."""
+    """Count the secrets for each value of `key`. A value that no training row has gets the prior."""
     known, places = np.unique(key(data.fit.x), return_inverse=True)
     counts = np.tile(data.prior, (len(known) + 1, 1))
     np.add.at(counts, (places, data.fit.s), 1)

@@ -32,10 +32,12 @@ READ_ROWS = 8192
 
 
 def waves(data: ProbeData, sizes: Iterable[int] = (1, 2, 3, 4)) -> Scorer | None:
+    """Search for waves in every affordable set of columns of these sizes."""
     return Pursuit(data).run(on_grids(data, sizes)).finished()
 
 
 def on_grids(data: ProbeData, sizes: Iterable[int], share: float = 1.0) -> Iterable[Proposer]:
+    """Yield a proposer for each size of set. `share` scales how many sets each one tries."""
     for size in sizes:
         if size <= data.width:
             grid, most = GRIDS[size]
@@ -49,7 +51,7 @@ def on_grids(data: ProbeData, sizes: Iterable[int], share: float = 1.0) -> Itera
 
 @dataclass
 class Pursuit:
-    """Adds the waves that the held rows confirm, refits, and searches what is left."""
+    """A greedy search, which adds the waves that the held rows confirm, refits, and searches what is left."""
 
     data: ProbeData
     w: Array = field(init=False)
@@ -71,7 +73,7 @@ class Pursuit:
         return self
 
     def finished(self) -> Scorer | None:
-        """The best reading of the waves found, which need be neither sinusoidal nor straight."""
+        """Return the best model of the waves found. It also tries models whose waves are bent or not sinusoidal."""
         if not self.scorer:
             return self._fit(self.guess[1])[1] if self.guess else None
         data, rng, columns = self._reading, self.data.rng, np.flatnonzero(self.w.any(axis=1))
@@ -87,7 +89,7 @@ class Pursuit:
         return data.best(*scorers)
 
     def _extend(self, residuals: Residuals, proposed: Array) -> bool:
-        """Says whether the gain was large enough to look again."""
+        """Add those of the proposed waves that are confirmed. Return whether the gain is worth another search."""
         proposed = distinct(np.hstack([self.w, proposed]), self.w.shape[1])
         if not proposed.shape[1] or self.w.shape[1] >= MOST_WAVES:
             return False
