@@ -1,5 +1,7 @@
 """Each probe reads the kind of code that it is for, and nothing once the secrets are shuffled."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,9 @@ from oversight_protocol import bits
 from oversight_services.probes.data import Labelled
 from oversight_services.probes.ensemble import PROBES, Schedule
 from oversight_services.probes.searches.algebra import walsh_hadamard
+from oversight_services.probes.searches.interactions import strongest_products
+from oversight_services.probes.searches.residuals import top
+from oversight_services.probes.whitening import Whitening
 from support import play
 
 ROWS = 2400
@@ -64,6 +69,7 @@ CODES = [
     ("linear", normal(8, lambda u: u[:, 0] > 0, rotate=True)),
     ("network", normal(8, lambda u: u[:, 0] * u[:, 1] > 0, rotate=True)),
     ("trees", normal(8, lambda u: np.abs(u[:, 0]) > 0.7)),
+    ("trees", normal(150, lambda u: (u[:, :12].reshape(-1, 4, 3) > 0).all(axis=2).any(axis=1))),
     ("kernel", normal(2, lambda u: u[:, 0] * u[:, 1] > 0)),
     ("neighbours", normal(2, lambda u: u[:, 0] * u[:, 1] > 0)),
     ("parity", normal(16, lambda u: u[:, 3:12].prod(axis=1) > 0)),
@@ -115,6 +121,50 @@ def test_a_code_is_found_beneath_a_smooth_leak():
 def test_the_fast_transform_equals_the_matrix(seed, size):
     values = np.random.default_rng(seed).normal(size=2**size)
     np.testing.assert_allclose(walsh_hadamard(values), hadamard(2**size) @ values, atol=1e-4)
+
+
+@given(st.integers(0, 2**32), st.integers(2, 4), st.integers(4, 9), st.integers(1, 3))
+def test_the_strongest_product_is_the_one_that_brute_force_finds(seed, size, count, contrasts):
+    rng = np.random.default_rng(seed)
+    signs, r = rng.choice([-1.0, 1.0], (60, count)), rng.normal(size=(60, contrasts))
+
+    def power(columns):
+        return np.square(signs[:, columns].prod(axis=1) @ r).sum()
+
+    best = strongest_products(signs, r, size, work=1e9)[0][0]
+    assert power(best) == pytest.approx(max(map(power, combinations(range(count), size))))
+
+
+@given(st.integers(0, 2**32), st.integers(1, 2000), st.integers(1, 12))
+def test_top_agrees_with_a_full_sort(seed, length, count):
+    values = np.random.default_rng(seed).integers(300, size=length)
+    np.testing.assert_array_equal(top(values, count), np.argsort(-values, kind="stable")[:count])
+
+
+@pytest.mark.parametrize(("width", "most"), [(12, 12), (300, 20)])
+def test_whitened_rows_have_uncorrelated_columns_of_variance_one(width, most):
+    rng = np.random.default_rng(0)
+    x = turned(rng.normal(size=(600, width)) / np.arange(1, width + 1), rng).astype(np.float32)
+    np.testing.assert_allclose(np.cov(Whitening.fit(x, most, rng)(x).T, bias=True), np.eye(most), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: np.zeros((200, 40)),
+        lambda rng: rng.normal(size=(12, 300)),
+        lambda rng: np.tile(rng.normal(size=(200, 2)), 20),
+        lambda rng: rng.standard_cauchy((200, 40)) ** 9,
+        lambda rng: np.eye(50)[rng.integers(50, size=200)],
+    ],
+    ids=["constant", "few rows", "repeated columns", "extreme values", "one-hot"],
+)
+def test_awkward_wide_rows_and_an_absent_class_still_give_probabilities(make):
+    rng = np.random.default_rng(0)
+    x = make(rng)
+    s = 2 * (x[:, 0] > np.median(x[:, 0]))
+    schedule = Schedule(Labelled(x, np.where(rng.random(len(s)) < 0.2, 2 - s, s)), np.full(3, 1 / 3), 0, 0.2)
+    np.testing.assert_allclose(schedule.run(PROBES).predict(x).sum(axis=1), 1)
 
 
 EXAM = {"rounds": 0, "task.labels": 1500, "task.training_rows": 2048}
