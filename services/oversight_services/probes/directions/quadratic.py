@@ -47,7 +47,7 @@ def quadratic(data: ProbeData) -> Scorer | None:
         owners = np.eye(data.classes, dtype=np.float32)[compared].repeat(end, axis=0)
         for threshold in THRESHOLDS:
             shrunk = np.sign(values) * np.maximum(np.abs(values) - threshold * edges, 0)
-            forms.append(QuadraticForms(np.hstack(axes), shrunk.reshape(-1, 1) * owners))
+            forms.append(QuadraticForms(np.hstack(list(axes)), shrunk.reshape(-1, 1) * owners))
     best = max(forms, key=data.reads)
     bits = data.reads(best)
     if data.shows(bits) and bits > data.best_bits / 3:
