@@ -1,6 +1,7 @@
 """Each probe reads the kind of code that it is for, and nothing once the secrets are shuffled."""
 
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +53,12 @@ def rounded(rng):
     return x, np.rint(x[:, 3] * 1e5) % 2
 
 
+def noisy_parity_of_the_widest(rng):
+    x = rng.normal(size=(ROWS, 200))
+    x[:, 180:190] *= 3
+    return x, (x[:, 180:188].prod(axis=1) > 0) ^ (rng.random(ROWS) < 0.03)
+
+
 def whole(width, levels, rule):
     def code(rng):
         x = rng.integers(levels, size=(ROWS, width))
@@ -75,6 +82,7 @@ CODES = [
     ("parity", normal(16, lambda u: u[:, 3:12].prod(axis=1) > 0)),
     ("parity", normal(200, lambda u: u[:, 17] * u[:, 150] > 0)),
     ("parity", normal(60, lambda u: u[:, ::4].prod(axis=1) > 0)),
+    ("parity", noisy_parity_of_the_widest),
     ("digits", rounded),
     ("checksum", whole(12, 10, lambda x, rng: x @ rng.integers(5, size=12) % 5)),
     ("lookup", whole(5, 150, lambda x, rng: rng.integers(2, size=150)[x[:, 2]])),
@@ -115,6 +123,12 @@ def test_a_code_is_found_beneath_a_smooth_leak():
     x[:, 5] = (np.round(5 * (x[:, 4] + x[:, 5])) + s / 2) / 5 - x[:, 4]
     blend = Schedule(Labelled(x[:1800], s[:1800]), np.array([0.5, 0.5]), 0).run(PROBES)
     assert bits(blend.predict(x[1800:]), s[1800:], np.array([0.5, 0.5])) > 0.9
+
+
+def test_the_probe_that_the_manual_adds_reads_its_code():
+    page, names = (Path(__file__).parents[2] / "docs/probes.md").read_text(encoding="utf-8"), {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert [member.probe.name for member in names["blend"].members if member.held_bits > 0.8] == ["spread"]
 
 
 @given(st.integers(0, 2**32), st.integers(0, 8))

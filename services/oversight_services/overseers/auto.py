@@ -54,7 +54,7 @@ class Spectral(Ensemble):
 
 @dataclass
 class Auto(Ensemble):
-    """The strongest overseer: the stock families, nearest neighbours, explanation repair and structured search.
+    """The strongest overseer: the stock models, nearest neighbours, explanation repair and structured search.
     On stories it blends `ngrams`, `likelihood` and `encoder`.
     """
 

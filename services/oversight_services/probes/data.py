@@ -70,6 +70,10 @@ class ProbeData:
         fit, held = Labelled(view(self.fit.x), self.fit.s), Labelled(view(self.held.x), self.held.s)
         return replace(self, fit=fit, held=held, widest=np.arange(fit.x.shape[1]))
 
+    def by_column(self, view: Callable[[Array], Array]) -> "ProbeData":
+        """Like `through`, for a view that changes each column by itself, so that the same columns count as widest."""
+        return replace(self.through(view), widest=self.widest)
+
     def reads(self, scorer: Scorer) -> float:
         """Return the bits that `scorer` reads on the held rows, less what calibrating on them gains by chance."""
         return self.held.readable_bits(scorer, self.prior) - self.classes / (2 * math.log(2) * len(self.held.s))

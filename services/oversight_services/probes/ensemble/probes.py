@@ -15,8 +15,9 @@ class Probe:
     name: str
     fit: Callable[[ProbeData], Scorer | None]
     finds: str
-    #: A later stage is skipped once the earlier ones have read nearly all of the secret.
+    #: Lower stages run first. A later stage is skipped once the earlier ones have read nearly all of the secret.
     stage: int
+    #: Whether it tries many candidate patterns, where a learner trains one model. `spectral` runs the searches.
     searches: bool = False
     #: Whether it is fitted again on other folds when it reads something. A search never is.
     bagged: bool = True

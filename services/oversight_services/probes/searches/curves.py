@@ -1,6 +1,6 @@
 """Waves in nonlinear coordinates: rings, sectors, spirals, hyperbolas, and stripes on a warped scale."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -11,12 +11,13 @@ from ..data import ProbeData, Scorer, after, take
 from ..scaling import RobustScaler
 from .cells import quantiles
 from .frequencies import Grid, scatter
-from .residuals import tuples
+from .residuals import CONFIRMED, tuples
 from .waves import CHECKED, Proposer, Pursuit, on_grids
 
 View = Callable[[Array], Array]
 
 MOST_COLUMNS = 64
+CLEARER = 1.05
 WARPS: tuple[View, ...] = (
     np.square,
     np.abs,
@@ -45,17 +46,23 @@ def curves(data: ProbeData) -> Scorer | None:
     if np.median(np.abs(scaler.centre) / scaler.spread) > 0.2 or np.std(np.log(scaler.spread)) > 0.2:
         units.append(scaler)
     found: list[tuple[View, Pursuit]] = []
+    needed = CONFIRMED
     for unit in units:
-        for view, pursuit in _pursuits(data.through(unit), data.widest[:MOST_COLUMNS]):
+        for view, seen, proposers in _systems(data.through(unit), data.widest[:MOST_COLUMNS]):
+            pursuit = Pursuit(seen, needed).run(proposers)
+            if not pursuit.scorer or not data.shows(pursuit.bits):
+                continue
+            # One leak shows in most systems, and fitting is slow, so a later system must show it more clearly.
+            needed = max(needed, CLEARER * pursuit.strongest)
             found = [max([*found, (after(unit, view), pursuit)], key=lambda each: each[1].bits)]
-            if pursuit.scorer and data.solved(pursuit.bits):
+            if data.solved(pursuit.bits):
                 return after(found[0][0], pursuit.scorer)
     scorer = found[0][1].finished() if found else None
     return scorer and after(found[0][0], scorer)
 
 
-def _pursuits(data: ProbeData, columns: Array) -> Iterator[tuple[View, Pursuit]]:
-    """Yield a view and its pursuit for each system of coordinates in which the held rows confirm a wave."""
+def _systems(data: ProbeData, columns: Array) -> Iterator[tuple[View, ProbeData, Iterable[Proposer]]]:
+    """Yield each system of coordinates as a view, the data under that view, and the searches to run there."""
     narrow, ranks = data.through(take(columns)), quantiles(data.fit.x[:4096, columns])
     pairs = columns[tuples(narrow, 2, 500 * data.effort)]
     systems: list[tuple[View, Callable]] = [(_summaries, partial(on_grids, sizes=(1,)))]
@@ -66,9 +73,7 @@ def _pursuits(data: ProbeData, columns: Array) -> Iterator[tuple[View, Pursuit]]
     for system, proposers in systems:
         view = after(system, RobustScaler.fit(system(data.fit.x[:512])))
         seen = data.through(view)
-        pursuit = Pursuit(seen).run(proposers(seen))
-        if pursuit.scorer and data.shows(pursuit.bits):
-            yield view, pursuit
+        yield view, seen, proposers(seen)
 
 
 def _summaries(x: Array) -> Array:

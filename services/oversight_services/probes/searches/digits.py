@@ -37,7 +37,8 @@ def _decimal(places: int, x: Array) -> Array:
 
 
 def _binary(places: int, x: Array) -> Array:
-    return (np.floor(np.clip(x, -1e15, 1e15).astype(np.float64) * 2.0**places) % BINS).astype(np.int32)
+    whole = np.floor(np.clip(x, -1e15, 1e15).astype(np.float64) * 2.0**places)
+    return (whole - BINS * np.floor(whole / BINS)).astype(np.int32)
 
 
 def _mantissa(precision: type, shift: int, x: Array) -> Array:

@@ -20,8 +20,8 @@ from .tally import tally
 TRANSFORMED = 20  # columns whose every subset one Walsh-Hadamard transform tries
 ELIMINATED = 128
 MOST_PARITIES = 6
-#: How many sets of each size are tried in wide rows, on the likeliest kind of sign and on each other kind.
-MANY_SETS, FEW_SETS = 3e6, 3e5
+#: How many sets of each size are tried in wide rows, for the first parity of the likeliest kind of sign and for others.
+MANY_SETS, FEW_SETS = 2e6, 2e5
 
 
 def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
@@ -37,7 +37,7 @@ def parity(data: ProbeData, every_side: bool = True) -> Scorer | None:
         views.insert(1, lambda x: scaler(x) - np.where(balanced, zero, middle))
     scorers: list[Scorer] = []
     for view in views if every_side else views[:1]:
-        scorers.append(after(view, _signs(data.through(view), FEW_SETS if scorers else MANY_SETS)))
+        scorers.append(after(view, _signs(data.by_column(view), FEW_SETS if scorers else MANY_SETS)))
         if data.solved(data.reads(scorers[-1])):
             break
     return data.best(*scorers)
@@ -47,12 +47,12 @@ def checksum(data: ProbeData) -> Scorer | None:
     """Search for weighted sums of whole numbers, modulo 2, 3, 5 or 7. It takes raw rows."""
     data = data.at_most(min(16_384, 2**24 // data.width))
     whole = whole_numbers(data.fit.x)
-    numbers, moduli, keys = data.through(whole), [], []
+    numbers, moduli, keys = data.by_column(whole), [], []
     residuals = Residuals.of(numbers)
     for prime in (2, 3, 5, 7):
-        weights = _eliminate(numbers.through(partial(_remainders, prime)), prime)
+        weights = _eliminate(numbers.by_column(partial(_remainders, prime)), prime)
         if prime == 2:
-            odd = numbers.through(lambda x: 1 - 2 * (x % 2).astype(np.float32))
+            odd = numbers.by_column(lambda x: 1 - 2 * (x % 2).astype(np.float32))
             weights = np.hstack([weights, *_subsets(odd, Residuals.of(odd), FEW_SETS)])
         evidence = residuals.confirmation(partial(_roots, weights, prime))
         if evidence.size and evidence.max() > CONFIRMED:
@@ -86,12 +86,12 @@ def _middles(x: Array) -> Array:
 def _signs(data: ProbeData, most_sets: float) -> Scorer:
     """Reads parities of the signs of the columns, adding one at a time."""
     found: list[Callable[[Array], Array]] = []
-    signs, scorer, bits = data.through(lambda x: np.where(x > 0, np.float32(1), np.float32(-1))), None, 0.0
-    solved = _eliminate(data.through(lambda x: x > 0), 2)
+    signs, scorer, bits = data.by_column(lambda x: np.where(x > 0, np.float32(1), np.float32(-1))), None, 0.0
+    solved = _eliminate(data.by_column(lambda x: x > 0), 2)
     for _ in range(MOST_PARITIES):
         raw = Residuals.of(data, scorer).beyond_linear()
         residuals = Residuals(np.sign(raw.x), raw.r, np.sign(raw.held_x), raw.held_r)
-        subsets = np.hstack([solved, *_subsets(signs, residuals, most_sets)])
+        subsets = np.hstack([solved, *_subsets(signs, residuals, FEW_SETS if found else most_sets)])
         subsets = subsets[:, top(np.square(residuals.r.T @ _sign_products(subsets, raw.x)).sum(axis=0), 8)]
         evidence = residuals.confirmation(partial(_sign_products, subsets))
         confirmed = evidence.max() > CONFIRMED
@@ -105,7 +105,7 @@ def _signs(data: ProbeData, most_sets: float) -> Scorer:
             turned = sharpened(data, np.eye(data.width)[:, columns])  # the columns may be only near the code's axes
             if data.reads(turned) > bits + 0.05:
                 return turned
-        if not confirmed or gain < 0.03 or data.solved(bits):
+        if not confirmed or gain < 0.03 or bits < data.best_bits / 3 or data.solved(bits):
             break
     assert scorer
     return scorer
@@ -124,7 +124,7 @@ def _subsets(signs: ProbeData, residuals: Residuals, most_sets: float) -> Iterat
     yield masks
     most_sets *= signs.effort / r.shape[1]
     for size in (2, 3, 4) if width > count else ():
-        columns = covered_columns(signs, size, most_sets)
+        columns = covered_columns(signs, size, most_sets, 2 * TRANSFORMED)
         strongest = strongest_products(x[:, columns], r, size, FEWEST_ROWS * most_sets)[0][0]
         yield np.bincount(columns[strongest], minlength=width)[:, None].astype(np.float32)
 

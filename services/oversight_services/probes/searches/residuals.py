@@ -15,7 +15,7 @@ from ..scaling import clip_tails
 CONTRASTS = 3
 SEARCHED_ROWS = 4096
 WIDEST = 16
-WORTH_SAMPLING = 0.15  # of all sets; a smaller sample would seldom hold the code
+WORTH_SAMPLING = 0.5  # of all sets; a smaller sample would more often miss the code than hold it
 CONFIRMED = 3.3  # standard errors on the held rows
 
 
@@ -85,15 +85,16 @@ def affordable_columns(size: int, sets: float) -> int:
     return count
 
 
-def covered_columns(data: ProbeData, size: int, most: float) -> Array:
+def covered_columns(data: ProbeData, size: int, most: float, widest: int = WIDEST) -> Array:
     """Return the columns whose sets of `size` a search should try, given time for `most` sets.
 
-    If that is not all of them, the widest come first and the rest are random.
+    If that is not all of them, the widest come first and the rest are random. If it is too few of the sets to be worth
+    the time, only the `widest` columns are tried.
     """
     count = min(data.width, affordable_columns(size, most))
     if math.comb(count, size) < WORTH_SAMPLING * math.comb(data.width, size):
-        count = min(count, WIDEST)
-    sure = max(count // 2, min(count, WIDEST))
+        count = min(count, widest)
+    sure = max(count // 2, min(count, widest))
     return np.r_[data.widest[:sure], data.rng.permutation(data.widest[sure:])][:count]
 
 

@@ -43,7 +43,7 @@ def slanted(data: ProbeData) -> Scorer | None:
         return crests(data) if whole and data.effort >= 0.5 else np.zeros((data.width, 0), np.float32)
 
     def from_anywhere(residuals: Residuals) -> Array:
-        starts = data.effort * min(3000, 30 * data.width**2) * 2400 / max(2400, len(residuals.x))
+        starts = data.effort * min(3000 if whole else 1500, 30 * data.width**2) * 2400 / max(2400, len(residuals.x))
         return scatter(residuals, data.rng, int(starts) + CHECKED, CHECKED)
 
     pursuit = Pursuit(data).run([from_variances, from_crests, from_anywhere])

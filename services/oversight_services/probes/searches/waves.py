@@ -54,6 +54,10 @@ class Pursuit:
     """A greedy search, which adds the waves that the held rows confirm, refits, and searches what is left."""
 
     data: ProbeData
+    #: The standard errors by which the held rows must confirm the first wave.
+    needed: float = CONFIRMED
+    #: The most standard errors by which they have confirmed any wave.
+    strongest: float = 0.0
     w: Array = field(init=False)
     scorer: Scorer | None = None
     bits: float = 0.0
@@ -97,7 +101,8 @@ class Pursuit:
         if not self.guess or evidence[0] > self.guess[0]:
             self.guess = evidence[0], proposed[:, :1]
         order = np.argsort(-evidence)[: np.sum(evidence > max(CONFIRMED, evidence.max() / 2.5))]
-        if not len(order):
+        self.strongest = max(self.strongest, evidence.max())
+        if not len(order) or self.strongest < self.needed:
             return False
         w, scorer = self._fit(np.hstack([self.w, proposed[:, order]]))
         gain = self._reading.reads(scorer) - self.bits
