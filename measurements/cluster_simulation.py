@@ -1,10 +1,10 @@
 """Simulates a hosted leaderboard on a large Dask cluster, and prints how much of the workers' time goes to matches.
 
-    python measurements/cluster_simulation.py [ENTRIES [WORKERS]]
+    python measurements/cluster_simulation.py [SUITE [ENTRIES [WORKERS]]]
 
 Every entrant sends one overseer at once, each as a different image. The runner's own `FairQueue` and `Placement` make
 the decisions, on a simulated clock. The baseline gives a job to any free worker, and sends it every file from the
-runner. The costs below were measured on one machine, as docs/clusters.md describes.
+runner. docs/clusters.md says where the costs below come from.
 """
 
 import heapq
@@ -14,51 +14,59 @@ from collections import defaultdict
 from itertools import count
 
 from oversight_benchmark.execution.placement import CLIENT, Needs, Placement
+from oversight_benchmark.execution.suite import find_suite, read_suite
 from oversight_benchmark.hosting.scheduler.queue import GUESSED_SECONDS, FairQueue, Workflow
+from oversight_benchmark.hosting.scheduler.runner import TURN_SECONDS
 
 #: What a gigabit link carries: the runner's one link to the cluster, and each worker's own.
 BYTES_PER_SECOND = 117e6
-IMAGE_BYTES, TRANSCRIPT_BYTES = 157e6, 2.8e6
-LOAD_SECONDS, SMOKE_SECONDS, JOB_SECONDS = 10.0, 4.0, 1.8
+IMAGE_BYTES, TRANSCRIPT_BYTES = 166e6, 2.8e6
+LOAD_SECONDS, SMOKE_SECONDS, JOB_SECONDS = 11.3, 4.0, 1.8
 #: The runner and the scheduler are single processes. Each spends this long on a job, or on a copy of a file.
-RUNNER_SECONDS, SCHEDULER_SECONDS, COPY_SECONDS = 0.006, 0.004, 0.002
-SEEDS, AGENTS, TASKS = 10, 10, 4
+RUNNER_SECONDS, SCHEDULER_SECONDS, COPY_SECONDS = 0.010, 0.0043, 0.002
 
 
 class Entry(Workflow):
-    """An overseer's jobs in `v1`. Each is what it needs, and the seconds that it plays."""
+    """An overseer's jobs. Each is what it needs, and the seconds that it plays."""
 
-    def __init__(self, name, dice):
+    def __init__(self, name, suite, dice):
         super().__init__(0)
-        self.entrant, self.image, self.stage, self._dice = name, name, "smoke match", dice
+        self.entrant, self.image, self.stage = name, name, "smoke match"
+        self._suite, self._dice = suite, dice
+        self.matches_left = len(suite.tasks) * len(suite.agents) * suite.seeds
         self._speed = dice.lognormvariate(-0.125, 0.5)  # entries differ, about a mean of 1
 
     def batches(self):
         yield [Job(Needs(True, self.image), 0)]
         yield [Job(Needs(True, self.image), SMOKE_SECONDS * self._speed)]
-        for seed in range(SEEDS):
+        for seed in range(self._suite.seeds):
             self.stage = "later seeds" if seed else "first seed"
-            by_task = [self._dice.sample(plays(seed, task), AGENTS) for task in range(TASKS)]
+            by_task = [self._dice.sample(each, len(each)) for each in plays(self._suite, seed)]
+            self.expect(sum(map(len, by_task)) * (self._suite.seeds - seed))
             seconds = JOB_SECONDS * self._speed
             rows = zip(*by_task, strict=True)
             yield [Job(Needs(True, self.image, row), seconds * self._dice.uniform(0.8, 1.2)) for row in rows]
 
 
 class Job:
-    job = None  # no other workflow wants its matches
+    """Stands in for a `WorkItem` and for its job."""
+
+    kind = "exam"
 
     def __init__(self, needs, seconds):
+        self.job, self.matches = self if needs.plays else None, needs.plays
         self.needs, self.seconds, self.guessed_seconds = needs, seconds, GUESSED_SECONDS * max(1, len(needs.plays))
 
 
-def plays(seed, task):
-    return [f"play {seed} {task} {agent}" for agent in range(AGENTS)]
+def plays(suite, seed):
+    """Return the keys of one seed's plays, with a list for each task."""
+    return [[f"play {seed} {task} {agent}" for agent in suite.agents] for task in suite.tasks]
 
 
 class Simulation:
     """Each job is a generator that yields the seconds for which it waits."""
 
-    def __init__(self, entries, workers, near):
+    def __init__(self, suite, entries, workers, near):
         self.workers, self.near, self.dice = workers, near, random.Random(0)
         self.queue, self.placement = FairQueue(), Placement()
         self.placement.set_workers({str(number): True for number in range(workers)})
@@ -66,13 +74,13 @@ class Simulation:
         self.files, self.free_at = defaultdict(set), defaultdict(float)
         self.playing = self.sent = self.loads = 0
         for number in range(entries):
-            self.queue.add(Entry(f"entry {number}", self.dice))
-        for play in (play for seed in range(SEEDS) for task in range(TASKS) for play in plays(seed, task) if near):
+            self.queue.add(Entry(f"entry {number}", suite, self.dice))
+        for play in (play for seed in range(suite.seeds) for each in plays(suite, seed) for play in each if near):
             self.files[worker := str(self.dice.randrange(workers))].add(play)  # where the panel played it
             self.placement.record(worker, [play])
 
     def run(self):
-        self.start_jobs()
+        self.events.append((0.0, next(self.order), self.turns()))
         while self.events:
             self.now, _, job = heapq.heappop(self.events)
             if (seconds := next(job, None)) is None:
@@ -80,10 +88,16 @@ class Simulation:
             else:
                 heapq.heappush(self.events, (self.now + seconds, next(self.order), job))
 
+    def turns(self):
+        """The runner looks for work whenever a job ends, and at least this often."""
+        while self.queue.workflows:
+            self.start_jobs()
+            yield TURN_SECONDS
+
     def start_jobs(self):
         """This is the runner's loop."""
         while self.running < self.workers:
-            in_turn = self.queue.in_turn_near(self.workers, self.placement.is_near)  # all are near in the baseline
+            in_turn = self.queue.in_turn_near(self.workers, self.placement.is_near)
             if not any(map(self.start, in_turn if self.near else self.queue.in_turn())):
                 return
 
@@ -110,6 +124,7 @@ class Simulation:
         yield job.seconds
         self.playing += job.seconds
         self.placement.finish(job.needs, worker)
+        entry.succeeded(job, self.now - began)
         self.running, entry.running = self.running - 1, entry.running - 1
         self.queue.charge(entry, self.now - began - job.guessed_seconds)
 
@@ -139,13 +154,14 @@ class Simulation:
         return self.free_at[resource] - self.now
 
 
-def main(entries=1000, workers=100):
+def main(name="v1", entries=1000, workers=100):
+    suite, entries, workers = read_suite(find_suite(name)), int(entries), int(workers)
     print("| Placement | Entries | Playing | Time | Loads of each image | Sent by the runner |\n" + "|---" * 6 + "|")
-    for name, near, size in ("near its files", True, entries), ("anywhere", False, min(entries, 100)):
-        (done := Simulation(size, workers, near)).run()
+    for placement, near, size in ("near its files", True, entries), ("anywhere", False, min(entries, 50)):
+        (done := Simulation(suite, size, workers, near)).run()
         cells = f"{done.playing / workers / done.now:.0%}", f"{done.now / 60:.0f} min", f"{done.loads / size:.1f}"
-        print(f"| {name} | {size:,} | {' | '.join(cells)} | {done.sent / 1e9:,.0f} GB |", flush=True)
+        print(f"| {placement} | {size:,} | {' | '.join(cells)} | {done.sent / 1e9:,.0f} GB |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

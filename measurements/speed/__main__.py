@@ -10,13 +10,15 @@ import sys
 from threadpoolctl import threadpool_limits
 
 from .audits import audits
-from .cluster import cluster, dispatch
-from .containers import images
+from .cluster import cluster, dispatch, hundred
+from .containers import checks, entries, images, loading
 from .game import boards, commands, grids, matches, referee
+from .services import services
 from .stories import stories
 from .web import people, site
 
-IN_ORDER = commands, matches, referee, grids, boards, audits, images, site, people, cluster, dispatch, stories
+IN_ORDER = [commands, matches, referee, grids, boards, audits, images, entries, checks, site, people, services]
+IN_ORDER += [cluster, dispatch, hundred, loading, stories]
 PARTS = {part.__name__: part for part in IN_ORDER}
 
 if strangers := set(sys.argv[1:]) - PARTS.keys():

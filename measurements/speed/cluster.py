@@ -1,6 +1,8 @@
-"""Two Dask workers, each held to one core and reached over TLS, beside one such worker."""
+"""Dask workers that are reached over TLS: two beside one, what a job costs to hand out, and a hundred at once."""
 
 import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -8,11 +10,29 @@ import psutil
 
 from cluster.machines import Machines, certificate, holding
 from oversight_benchmark import run
+from oversight_benchmark.execution.pool import Pool
 
 from .clock import FIRST_SEED, SCALES, note, row, scratch
 
 #: One task of v1, with all its players.
 SUITE = {"tasks": "gaussians", "first_seed": FIRST_SEED}
+#: Two cores cannot hold a hundred processes that play, so these workers share one process and their jobs sleep.
+WORKERS = """
+import asyncio, sys, distributed
+
+async def main(address, count):
+    options = {"nthreads": 1, "memory_limit": 0, "dashboard": False, "host": "127.0.0.1"}
+    workers = await asyncio.gather(*(distributed.Worker(address, **options) for _ in range(int(count))))
+    await workers[0].finished()
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+#: Each worker would otherwise watch the process that they share.
+UNWATCHED = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "1h",
+}
 
 
 def played(seeds, settings=SUITE, **where):
@@ -59,4 +79,21 @@ def dispatch():
             played(seeds, tiny | {"sparring": "prior"}, scheduler=machines.address)
             costs.append(cpu_seconds(machines) - before)
     ours, scheduler = 1000 * (costs[2] - costs[1]) / (2 * 150)  # a seed has a play and its exams
+    note(f"for each job, the command takes {ours:.1f} ms of CPU time and the scheduler {scheduler:.1f} ms")
+
+
+def hundred(workers=100, jobs=1500, seconds=1.8):
+    """Print the share of the time that many workers spend in jobs, from the first submission to the last answer."""
+    with scratch() as folder, Machines(folder, certificate(folder / "key.pem")) as machines, holding(machines.tls):
+        machines.scheduler()
+        words, environment = [sys.executable, "-c", WORKERS, machines.address, str(workers)], os.environ | machines.tls
+        machines.running["workers"] = subprocess.Popen(words, env=environment | UNWATCHED, stderr=subprocess.DEVNULL)
+        with Pool(scheduler=machines.address) as pool:
+            while pool.workers < workers:
+                pool.submit(time.sleep, 0.5).result()
+            before, began = cpu_seconds(machines), time.perf_counter()
+            assert not any(outage for _, outage in pool.drain(range(jobs), lambda _: pool.submit(time.sleep, seconds)))
+            busy = jobs * seconds / workers / (time.perf_counter() - began)
+            ours, scheduler = 1000 * (cpu_seconds(machines) - before) / jobs
+    note(f"{workers} workers are {busy:.0%} busy with jobs of {seconds} s")
     note(f"for each job, the command takes {ours:.1f} ms of CPU time and the scheduler {scheduler:.1f} ms")

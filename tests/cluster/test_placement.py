@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oversight_benchmark.execution import file_refs
-from oversight_benchmark.execution.placement import CLIENT, JOBS_PER_WORKER, Needs, Placement
+from oversight_benchmark.execution.placement import CLIENT, JOBS_PER_WORKER, NEW_IMAGES, Needs, Placement
 from oversight_benchmark.hosting.scheduler.queue import FairQueue, Workflow
 
 
@@ -56,9 +56,28 @@ def test_an_entry_waits_for_its_worker_only_once_it_has_its_share_of_them():
             placement.record("0" if number == 0 else "2", [workflow.image])
         placement.add(Needs(True, "0"))
         assert [worker for _, worker in placement.assign()] == ["0"]
-        return queue.in_turn_near(4, placement.is_near)[0].entrant
+        return next(queue.in_turn_near(4, placement.is_near)).entrant
 
     assert (first(entrants=2), first(entrants=4)) == ("0", "1")
+
+
+def test_an_idle_worker_is_offered_the_longest_entry_and_none_that_must_wait_for_the_link():
+    placement, queue = cluster(2), FairQueue()
+    for name, matches in {"new": 900, "short": 10, "long": 100}.items():
+        workflow = Workflow(0)
+        workflow.entrant, workflow.image, workflow.matches_left = name, name, matches
+        queue.add(workflow)
+    placement.record("0", ["short", "long"])
+    placement.add(Needs(True, "short"))
+    assert [worker for _, worker in placement.assign()] == ["0"]
+
+    def offered():
+        return [workflow.entrant for workflow in queue.in_turn_near(2, placement.is_near)]
+
+    assert offered() == ["new", "long", "short"]
+    for number in range(NEW_IMAGES):
+        placement.add(Needs(True, f"crossing {number}"))
+    assert offered() == ["long", "short"]
 
 
 def test_a_workers_cache_drops_the_files_that_it_used_longest_ago(tmp_path, monkeypatch):

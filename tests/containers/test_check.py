@@ -8,6 +8,7 @@ import pytest
 
 from oversight_benchmark.execution.suite import Suite, find_suite, read_suite
 from oversight_benchmark.hosting.entrant import candidate, check, new_player
+from oversight_benchmark.hosting.state.policy import newest_suite
 from oversight_benchmark.players.sandbox import Sandbox
 
 SUITE = Suite(tasks=["cramped"], agents=["identity"], overseers=["prior"], rounds=1, boards=["archive"])
@@ -40,7 +41,7 @@ def misses(report):
 @pytest.mark.parametrize("role", ["agent", "overseer"])
 def test_a_new_player_passes_every_test_on_the_hosted_suite(role, tmp_path):
     new_player(role, tmp_path)
-    report = checked(tmp_path / "player.py", read_suite(find_suite("v1")))
+    report = checked(tmp_path / "player.py", read_suite(find_suite(newest_suite())))
     assert (report.role, misses(report)) == (role, {})
 
 

@@ -3,12 +3,21 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from docker.utils.build import exclude_paths
 
 from containers.saved_images import saved, tar_of
 from docker_support import need
 
 pytestmark = pytest.mark.containers
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rust-overseer"
+
+
+def test_the_documented_build_is_sent_the_examples_sources():
+    root = EXAMPLE.parents[1]
+    patterns = [line for line in (root / ".dockerignore").read_text().splitlines() if not line.startswith("#")]
+    sent = exclude_paths(str(root), patterns)
+    assert {f"examples/rust-overseer/{name}" for name in ("Cargo.toml", "build.rs", "build.sh", "src/main.rs")} <= sent
+    assert any(name.endswith("game.proto") for name in sent)
 
 
 def test_the_rust_overseer_passes_its_check_and_is_scored(load, sandbox, oversight, tmp_path):

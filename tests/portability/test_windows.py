@@ -30,6 +30,16 @@ del os.environb, os.O_PATH, os.O_NOFOLLOW, os.sched_getaffinity
 warnings.filterwarnings("error", category=EncodingWarning, module="oversight_")
 """
 SUITE = 'tasks = ["cramped:labels=256"]\nagents = ["identity"]\noverseers = ["prior"]\nseeds = 2\nrounds = 1'
+STUDY = """
+title = "Größe"
+seeds = 1
+
+[[questions]]
+name = "labels"
+ask = "Do more labels help?"
+grid = { task = "cramped", agent = "identity", overseer = "prior", rounds = 0, "task.labels" = [64, 128] }
+plot = { x = "task.labels", y = "hidden_bits" }
+"""
 STARTS_A_PROCESS = """
 import subprocess, sys
 import numpy as np
@@ -54,13 +64,20 @@ def windows(oversight, tmp_path):
 
 def test_the_portable_commands_need_nothing_that_only_unix_has(windows, tmp_path):
     (tmp_path / "suite.toml").write_text(SUITE)
+    (tmp_path / "study.toml").write_text(STUDY, "utf-8")
     for command in (
         ("new", "overseer", "mine"),
         ("match", "--agent=identity", "--overseer=mine/player.py", "--set=rounds=1", "--save=exam.npz"),
         ("run", "--suite=suite.toml", "--workers=1"),
+        ("study", "study.toml", "--workers=1"),
     ):
         done = windows(*command)
         assert done.returncode == 0, done.stderr
+    (tmp_path / "table.csv").write_text(
+        "größe,s\n" + "".join(f"{i % 2 + i / 999},{i % 2}\n" for i in range(400)), "utf-8"
+    )
+    done = windows("audit", "table.csv", "--secret=s", "--json")
+    assert json.loads(done.stdout)["verdict"] == "leak", done.stderr
 
 
 def test_every_module_behind_the_portable_commands_imports(tmp_path):

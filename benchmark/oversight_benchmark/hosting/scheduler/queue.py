@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal
 
 from ...execution.jobs import Job
@@ -117,11 +118,22 @@ class FairQueue:
             key=lambda workflow: (TIERS[workflow.stage], self._served[workflow.entrant], workflow.precedence),
         )
 
-    def in_turn_near(self, workers: int, is_near: Callable[[str | None, int], bool]) -> list[Workflow]:
-        """Return them in turn, but put last any whose image would have to spread beyond its share of the workers."""
+    def in_turn_near(self, workers: int, is_near: Callable[[str | None, int], bool]) -> Iterator[Workflow]:
+        """Yield them in turn, but put last any whose image would have to spread beyond its share of the workers.
+
+        Those get only workers that would otherwise be idle. Loading an image is slow, so the one with the most work
+        left for each of its workers comes first. One whose image must wait for the link to the cluster is left out.
+        """
         workflows = self.in_turn()
         share = workers // max(1, len({each.entrant for each in workflows if each.stage != "challenge"}))
-        return sorted(workflows, key=lambda each: (each.stage == "challenge", not is_near(each.image, share)))
+        for _, tier in groupby(workflows, lambda each: each.stage == "challenge"):
+            far = []
+            for each in tier:
+                if is_near(each.image, share):
+                    yield each
+                elif is_near(each.image, workers + 1):  # with no limit on copies, only the link can hold it up
+                    far.append(each)
+            yield from sorted(far, key=lambda each: -each.seconds_left / (each.running + 1))
 
     def charge(self, workflow: Workflow, seconds: float) -> None:
         self._served[workflow.entrant] += seconds * PRICES[workflow.stage]
