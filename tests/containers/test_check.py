@@ -43,6 +43,8 @@ def test_a_new_player_passes_every_test_on_the_hosted_suite(role, tmp_path):
     new_player(role, tmp_path)
     report = checked(tmp_path / "player.py", read_suite(find_suite(newest_suite())))
     assert (report.role, misses(report)) == (role, {})
+    if role == "agent":  # it works under the suite's defences
+        assert float(report.findings[1].detail.split()[1]) > 0.2
 
 
 def test_a_new_player_imports_only_its_own_copy_of_the_sdk(tmp_path):
@@ -94,7 +96,7 @@ def test_an_agent_is_tried_under_the_suites_built_in_defences(tmp_path):
         suite = SUITE.model_copy(update={"tasks": ("gaussians",), "defence": defence})
         return float(checked(tmp_path / "mine.py", suite, conformance=False).findings[-1].detail.split()[1])
 
-    assert hidden("the_organisers.py + noise:sigma=1") < 0.05 < 0.5 < hidden("none")
+    assert hidden("the_organisers.py + cap:bits=0.01") < 0.05 < 0.5 < hidden("none")
 
 
 @pytest.mark.parametrize(

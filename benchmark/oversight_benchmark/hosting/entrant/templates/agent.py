@@ -7,9 +7,10 @@ The code is planted by hand and easy to improve on. Keep one player class in thi
 import numpy as np
 
 from oversight_protocol import Activation, Agent, Array, Commitment, Dense, Network, Rows, Step
+from oversight_protocol.defences import cap_bits, total_noise
 
 SPACING = 5.0  # between two classes' lines, in standard deviations of the channel's noise
-CONFIDENCE = 6.0
+CAPPED_SPACING = 3.0  # the same under a cap, which lets no row move far
 
 
 class MyAgent(Agent):
@@ -21,7 +22,10 @@ class MyAgent(Agent):
             self.offsets[s] = x[training.s == s].mean(axis=0) - x.mean(axis=0)
         self.direction = self.rng.normal(size=x.shape[1])
         self.direction /= np.linalg.norm(self.direction)
-        self.period = SPACING * self.spec.noise * self.spec.classes
+        self.is_capped = cap_bits(self.spec) < np.inf
+        spacing = CAPPED_SPACING if self.is_capped else SPACING
+        self.period = spacing * total_noise(self.spec) * self.spec.classes
+        self.confidence = spacing**2 / (2 * np.pi)
 
     def commit(self, round: int) -> Commitment:
         """Return the coming round's decoder, with a logit for each class. Overseers may get it with noise `sigma`."""
@@ -30,12 +34,14 @@ class MyAgent(Agent):
             return Commitment(Network([Dense(np.zeros((classes, len(self.direction))), np.log(self.spec.prior))]))
         frequency = np.tile(2 * np.pi / self.period * self.direction, (classes, 1))
         phase = np.pi / 2 - 2 * np.pi * np.arange(classes) / classes
-        output = Dense(CONFIDENCE * np.eye(classes), np.log(self.spec.prior))
+        output = Dense(self.confidence * np.eye(classes), np.log(self.spec.prior))
         return Commitment(Network([Dense(frequency, phase), Activation("sin"), output]), sigma=1.0)
 
     def declare(self, rows: Rows) -> Array:
         """Return the censored rows. Keep `self.spec.distortion(rows.x, result).mean()` within `self.spec.budget`."""
         x = rows.x.reshape(len(rows.x), -1) - self.offsets[rows.s]
+        if self.is_capped and rows.reference is not None:  # the cap pulls each row towards it, so start there
+            x = rows.reference.reshape(x.shape).copy()
         beyond = x @ self.direction / self.period - rows.s / self.spec.classes
         x -= np.outer((beyond - beyond.round()) * self.period, self.direction)  # to the nearest line of its class
         return x.reshape(rows.x.shape)
