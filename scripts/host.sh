@@ -5,6 +5,16 @@ set -eu
 # The output may hold tokens or the secret key. The container cannot see the file that it goes to, so this protects it.
 if [ -f /dev/fd/1 ]; then chmod 600 /dev/fd/1; fi
 
+# Nor can it see a roster or a backup here, so that goes in on standard input.
+case "${1-} ${2--}" in
+enrol\ [!-]* | restore\ [!-]*)
+    exec <"$2"
+    command=$1
+    shift 2
+    set -- "$command" - "$@"
+    ;;
+esac
+
 cd "$(dirname "$0")/.."
 if [ -n "$(docker compose ps --quiet --status running runner </dev/null)" ]; then
     exec docker compose exec -T runner oversight host "$@"

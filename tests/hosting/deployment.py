@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -19,6 +20,8 @@ class Deployment:
         self.url, self.prometheus = f"http://127.0.0.1:{web}", f"http://127.0.0.1:{prometheus}"
         self.environment = os.environ | {
             "COMPOSE_PROJECT_NAME": self.name,
+            "COMPOSE_FILE": str(ROOT / "docker-compose.yml"),
+            "COMPOSE_ENV_FILES": os.devnull,
             "BASE_IMAGE": stand_in("services"),
             "PROMETHEUS_IMAGE": stand_in("prometheus"),
             "OVERSIGHT_PLAYER_BASE": stand_in("python"),
@@ -28,20 +31,32 @@ class Deployment:
         }
 
     def compose(self, *arguments, **keywords):
-        files = "--file", ROOT / "docker-compose.yml", "--env-file", os.devnull
-        return docker("compose", *files, *arguments, env=self.environment, **keywords)
+        return docker("compose", *arguments, env=self.environment, **keywords)
 
-    def host(self, *arguments, input=""):
-        return self.compose("exec", "-T", "runner", "oversight", "host", *arguments, input=input)
+    def host(self, *arguments, input="", code=0, **streams):
+        """Run one of the organiser's commands, which must exit with `code`. Return its output, or else its errors."""
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+        command, data = (
+            [ROOT / "scripts/host.sh", *map(str, arguments)],
+            input.encode() if isinstance(input, str) else input,
+        )
+        done = subprocess.run(command, input=data, env=self.environment, timeout=600, **streams)
+        assert done.returncode == code, done.stderr.decode()
+        return (done.stderr if code == 2 else done.stdout or b"").decode()
+
+    def players(self):
+        """Return the containers of the players that are running in this host's slots."""
+        lines = docker("ps", '--format={{.ID}} {{.Label "oversight.seat"}}').splitlines()
+        return [line.split()[0] for line in lines if f" {self.name}_slot" in line]
 
     def enrol(self, *names):
         return json.loads(self.host("enrol", "-", "--json", input="\n".join(names)))
 
     @contextmanager
-    def up(self):
-        """All but Grafana, for which there is no stand-in."""
+    def up(self, services=("web", "prometheus")):
+        """Start these services and those that they need. There is no stand-in for Grafana."""
         try:
-            self.compose("up", "--detach", "web", "prometheus")
+            self.compose("up", "--detach", *services)
             yield self
         finally:
             self.compose("down", "--volumes", "--timeout=60")

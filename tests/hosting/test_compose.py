@@ -40,12 +40,6 @@ def send(site, path):
         return client.follow(client.send(upload).submission.id)
 
 
-def with_local_images(site):
-    """The players that are running in this host's slots."""
-    lines = docker("ps", '--format={{.ID}} {{.Label "oversight.seat"}}').splitlines()
-    return [line.split()[0] for line in lines if f" {site.name}_slot" in line]
-
-
 def test_a_fresh_host_fills_its_boards_through_the_services(site):
     until(lambda: fetch(f"{site.url}/api/queue").get("places") == [])
     boards = {each["role"]: each["entries"] for each in fetch(f"{site.url}/api/leaderboard")["boards"]}
@@ -147,11 +141,11 @@ def test_every_dashboard_query_and_alert_has_data(site):
 def test_a_killed_runner_clears_its_players_and_a_stopped_one_leaves_none(site, tmp_path):
     (tmp_path / "image.tar").write_bytes(saved("busybox sleep 3600"))
     send(site, tmp_path / "image.tar")
-    orphan = until(lambda: with_local_images(site), pause=0.2)
+    orphan = until(lambda: site.players(), pause=0.2)
     site.compose("kill", "runner")
-    assert with_local_images(site) == orphan
+    assert site.players() == orphan
     site.compose("start", "runner")
-    until(lambda: with_local_images(site) not in ([], orphan), pause=0.2)
+    until(lambda: site.players() not in ([], orphan), pause=0.2)
     assert orphan[0] not in leftovers(site.name)
     site.compose("stop", "--timeout=60", "runner")
     assert json.loads(site.compose("ps", "--all", "--format=json", "runner"))["ExitCode"] == 0
