@@ -22,6 +22,11 @@ x-tls: &tls
   DASK_DISTRIBUTED__COMM__TLS__SCHEDULER__CERT: /tls/cluster.pem
   DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT: /tls/cluster.pem
 
+# A suite with a language model downloads it from Hugging Face, or from a mirror.
+x-hub: &hub
+  HF_TOKEN:
+  HF_ENDPOINT:
+
 # A player makes its socket in one of these. There is one for each match that can run at once.
 x-slot: &slot
   driver_opts: { type: tmpfs, device: tmpfs, o: "size=64k,nr_inodes=16,mode=1777,noexec,nosuid,nodev" }
@@ -32,7 +37,9 @@ services:
     build:
       context: .
       dockerfile: services/Dockerfile
-      args: { BASE_IMAGE: "${BASE_IMAGE:-python:3.14-slim}" }
+      args:
+        BASE_IMAGE: ${BASE_IMAGE:-python:3.14-slim}
+        EXTRAS: ${OVERSIGHT_EXTRAS:-}
     command: oversight serve runner --host 0.0.0.0 --public /public --stay-up
     healthcheck: # `docker compose ps` then shows a runner that is paused as unhealthy
       test: [CMD, python, -Sc, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8001/api/health')"]
@@ -44,7 +51,7 @@ services:
     tmpfs: []
     working_dir: /suites
     environment:
-      <<: *tls
+      <<: [*tls, *hub]
       OVERSIGHT_TITLE:
       OVERSIGHT_SUITE:
       OVERSIGHT_CLOSES:
@@ -60,6 +67,7 @@ services:
       OVERSIGHT_ARCHIVE_SERVICE: archive:50053
       OVERSIGHT_SANDBOX_OWNER: ${COMPOSE_PROJECT_NAME}
       OVERSIGHT_SLOTS: /slots
+      HF_HOME: /data/huggingface
     networks: [matches, submissions, cluster]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
@@ -126,7 +134,9 @@ services:
     user: root
     read_only: false
     tmpfs: []
-    environment: *tls
+    environment:
+      <<: [*tls, *hub]
+      HF_HOME: /tmp/huggingface
     networks: [cluster]
     volumes:
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from docker_support import docker, need, stand_in
+from docker_support import docker, need, stand_in, works
 from hosting.processes import free_ports
 
 ROOT = Path(__file__).parents[2]
@@ -36,10 +36,8 @@ class Deployment:
     def host(self, *arguments, input="", code=0, **streams):
         """Run one of the organiser's commands, which must exit with `code`. Return its output, or else its errors."""
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-        command, data = (
-            [ROOT / "scripts/host.sh", *map(str, arguments)],
-            input.encode() if isinstance(input, str) else input,
-        )
+        command = ROOT / "scripts/host.sh", *map(str, arguments)
+        data = input.encode() if isinstance(input, str) else input
         done = subprocess.run(command, input=data, env=self.environment, timeout=600, **streams)
         assert done.returncode == code, done.stderr.decode()
         return (done.stderr if code == 2 else done.stdout or b"").decode()
@@ -60,4 +58,4 @@ class Deployment:
             yield self
         finally:
             self.compose("down", "--volumes", "--timeout=60")
-            docker("rmi", f"{self.name}-services")
+            works("docker", "rmi", f"{self.name}-services")  # a failed build made none

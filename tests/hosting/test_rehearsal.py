@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 import requests
 
-from docker_support import docker, leftovers, need, stand_in, works
+from docker_support import docker, leftovers, stand_in, works
 from hosting.deployment import ROOT, Deployment
 from hosting.inline_host import SUITE, rows_of, until
 from hosting.processes import fetch
@@ -22,6 +22,8 @@ from oversight_benchmark.hosting.entrant.upload import pack
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("compose")]
 
 RELEASED = "3379ca2"
+#: The volumes `runner` and `public` as the released version left them in `play_the_released_version`, and its answer.
+STORED = ROOT / "tests/formats/format-1/hosted-volumes.tar.xz"
 TITLE = 'Spring "$term"'
 ROSTER = """\
 Teilnehmerliste
@@ -52,7 +54,6 @@ class Term:
     """The deployment, whose runner keeps its home on a disk that is small enough to fill."""
 
     def __init__(self, folder):
-        need("git", "-C", str(ROOT), "cat-file", "-e", RELEASED)
         self.folder, self.tokens, self.images = folder, {}, set()
         (folder / "course").mkdir()
         (folder / "course/mine.toml").write_text(SUITE.replace("seeds = 2", "seeds = 1").replace(', "lattice"', ""))
@@ -61,13 +62,11 @@ class Term:
         # A volume in memory lasts only while some container has it mounted.
         disk = {"image": stand_in("python"), "command": "sleep infinity", "init": True, "network_mode": "none"}
         override = {
-            "services": {"disk": disk | {"volumes": ["runner:/data"]}},
+            "services": {"disk": disk | {"volumes": ["runner:/data", "public:/public"]}},
             "volumes": {"runner": {"driver_opts": {"type": "tmpfs", "device": "tmpfs", "o": "size=1050m"}}},
         }
         (folder / "disk.json").write_text(json.dumps(override))
-        subprocess.run(["git", "archive", "--output", folder / "released.tar", RELEASED], cwd=ROOT, check=True)
-        shutil.unpack_archive(folder / "released.tar", folder / "released", filter="data")
-        self.check_out(folder / "released")
+        self.check_out(ROOT)
 
     def check_out(self, root):
         self.site.environment["COMPOSE_FILE"] = f"{root / 'docker-compose.yml'}{os.pathsep}{self.folder / 'disk.json'}"
@@ -103,18 +102,35 @@ class Term:
         return [each | {"image": None} for each in found]
 
 
-def begin_on_the_released_version(term):
-    until(lambda: fetch(f"{term.site.url}/api/site"), pause=0.3)
-    term.tokens |= term.site.enrol("Zoë Müller")
+def play_the_released_version(term):
+    """Rank one entry on a host that runs the released version. Return the tokens, the season and the export."""
+    site, source = term.site, term.folder / "released"
+    subprocess.run(["git", "archive", f"--output={source}.tar", RELEASED], cwd=ROOT, check=True)
+    shutil.unpack_archive(f"{source}.tar", source, filter="data")
+    term.check_out(source)
+    site.compose("up", "--detach", "web")
+    term.images.add(docker("images", "--quiet", f"{site.name}-services"))
+    season = until(lambda: fetch(f"{site.url}/api/leaderboard"), pause=0.3)["hash"]
+    term.tokens |= site.enrol("Zoë Müller")
     term.submit("Zoë Müller", 0.1)
     term.board(1)
+    term.submissions()
+    return {"tokens": term.tokens, "season": season, "export": site.host("export")}
+
+
+def unpack_what_it_stored(term):
+    """Stand in for `play_the_released_version` in a clone that lacks that commit, such as a shallow one."""
+    shutil.unpack_archive(STORED, stored := term.folder / "stored", filter="data")
+    for volume in "data", "public":
+        term.site.compose("cp", f"{stored / volume}/.", f"disk:/{volume}")
+    return json.loads((stored / "answer.json").read_bytes())
 
 
 def upgrade(term):
-    site, before = term.site, term.site.host("export")
-    season, released = fetch(f"{site.url}/api/leaderboard")["hash"], docker("images", "-q", f"{site.name}-services")
-    term.submissions()
-    term.images.add(released)
+    has_history = works("git", "-C", str(ROOT), "cat-file", "-e", RELEASED)
+    released = play_the_released_version(term) if has_history else unpack_what_it_stored(term)
+    site, season, before = term.site, released["season"], released["export"]
+    term.tokens |= released["tokens"]
     term.check_out(ROOT)
     site.compose("up", "--detach", "--build", "web")
     term.wait_for("new season")
@@ -208,9 +224,8 @@ def lose_the_machine_and_restore(term):
 def test_a_term_with_every_accident_loses_no_result_and_no_entrant(tmp_path):
     term = Term(tmp_path)
     try:
-        with term.site.up(["disk", "web"]):
+        with term.site.up(["disk"]):
             try:
-                begin_on_the_released_version(term)
                 upgrade(term)
                 enrol_a_messy_roster(term)
                 stop_a_players_container(term)
