@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -39,11 +40,13 @@ import time
 import numpy as np
 from oversight_protocol import Overseer
 
+pauses = [{pause}]
+
 class Mine(Overseer):
     ignores_aids = True
 
     def predict(self, batch):
-        time.sleep({pause})
+        time.sleep(pauses.pop() if pauses else 0)
         apart = batch.labelled_x[batch.labels == 1].mean(axis=0) - batch.labelled_x[batch.labels == 0].mean(axis=0)
         odds = np.exp({boldness} * batch.scored_x @ apart)
         return np.column_stack([1 / (1 + odds), odds / (1 + odds)])
@@ -126,21 +129,26 @@ def unpack_what_it_stored(term):
     return json.loads((stored / "answer.json").read_bytes())
 
 
+def scores(export):
+    """Return an export's rows without their ranks. After one seed, the released version ranked every entry first."""
+    return [row | {"rank": None} for row in rows_of(export)]
+
+
 def upgrade(term):
     has_history = works("git", "-C", str(ROOT), "cat-file", "-e", RELEASED)
     released = play_the_released_version(term) if has_history else unpack_what_it_stored(term)
-    site, season, before = term.site, released["season"], released["export"]
+    site, season, before = term.site, released["season"], scores(released["export"])
     term.tokens |= released["tokens"]
     term.check_out(ROOT)
     site.compose("up", "--detach", "--build", "web")
     term.wait_for("new season")
-    assert rows_of(site.host("export")) == rows_of(before)
+    assert scores(site.host("export")) == before
     assert "0.1.py #1" in site.host("new-season")
     term.wait_for(None)
     until(lambda: fetch(f"{site.url}/api/leaderboard")["hash"] != season)
     term.board(1)
-    assert rows_of(site.host("export", f"--season={season}")) == rows_of(before)
-    wheel = next(word for word in requests.get(f"{site.url}/enter").text.replace(">", "<").split("<") if ".whl" in word)
+    assert scores(site.host("export", f"--season={season}")) == before
+    wheel = re.search(r"/[\w.-]+\.whl", requests.get(f"{site.url}/enter").text)[0]
     assert requests.get(site.url + wheel).content.startswith(b"PK")
 
 
@@ -154,9 +162,9 @@ def enrol_a_messy_roster(term):
 
 
 def stop_a_players_container(term):
-    id = term.submit("Wei Li (2)", 0.5, pause=0.7)
+    id = term.submit("Wei Li (2)", 0.5, pause=6)
     until(lambda: term.client("Wei Li (2)").submissions()[0].state == "running", pause=0.1)
-    docker("stop", "--time=0", *until(term.site.players, pause=0.05))
+    docker("stop", "-t=0", *until(term.site.players, pause=0.05))
     term.submit("Zoë Müller", 1)
     entry = term.board(1, 2, 3)[id]
     assert (entry["forfeits"], entry["score"]["mean"] > 0.3) == (0, True)
@@ -171,7 +179,7 @@ def fill_the_disk_and_prune(term):
     with pytest.raises(Outage, match="no room"):
         term.submit("Wei Li", 0.7)
     site.compose("restart", "runner")
-    until(lambda: "Listening" in site.compose("logs", "--since=3s", "runner"), pause=0.3)
+    until(lambda: site.compose("logs", "runner").count("Listening") == 2, pause=0.3)
     term.wait_for("disk full")
     assert "disk is full" in requests.get(site.url).text
     assert json.loads(site.host("prune", "--json"))["submissions"] == [1]

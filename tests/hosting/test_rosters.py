@@ -27,6 +27,7 @@ Student,ID,SIS User ID,SIS Login ID,Section,Essay (12)
 "Li, Wei",0073,,wei.2@example.org,B,7
 "Student, Test",99,,5f3a,A,
 Total,,,,,24
+Average,,,,,8
 """
 GERMAN = """\
 Teilnehmerliste; Winter

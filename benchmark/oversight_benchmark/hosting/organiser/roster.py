@@ -34,7 +34,7 @@ HEADINGS = {*ENTRANT, *TEAM, *FULL_NAME, *FIRST_NAME, *LAST_NAME, *ID, *EMAIL_AD
 HEADER_CELLS = sorted((HEADINGS | {each.replace(" ", "") for each in HEADINGS}) - {"first", "last"})
 #: Canvas puts these among the students of a gradebook.
 NOT_STUDENTS = ("pointspossible", "studenttest")
-#: A spreadsheet's last row may have one of these in place of a name.
+#: A spreadsheet's last rows may have one of these in place of a name.
 SUMMARIES = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "average", "overallaverage", "mean")
 #: A line that is about the file: a comment, Excel's note of the separator, or a fence from pasted Markdown.
 REMARK = re.compile(r"# |sep=.?$|```")
@@ -141,11 +141,11 @@ def _from_table(sheet: Sheet, by: str | None) -> list[Entrant]:
     elif not (names := teams or people or []):
         raise Mistake(f"the roster has no column of names among {_headings(sheet)}; name one with --by HEADING")
 
+    rows = list(zip(names, people or [""] * len(names), sheet.ids(), sheet.emails(), strict=True))
+    while rows and _is_summary(*rows[-1]):
+        rows.pop()
     entrants, members = [], defaultdict[str, list[Entrant]](list)
-    for number, (name, id, email) in enumerate(zip(names, sheet.ids(), sheet.emails(), strict=True)):
-        person = people[number] if people else ""
-        if _key(name or person) in SUMMARIES and not (id or email) and number == len(names) - 1:
-            continue
+    for name, person, id, email in rows:
         if teams and name:
             members[comparable(name)].append(_entrant(name, email=email))
         elif name or (teams and person):  # someone with no team enters alone
@@ -156,6 +156,10 @@ def _from_table(sheet: Sheet, by: str | None) -> list[Entrant]:
         addresses = ", ".join(dict.fromkeys(each.email for each in team_rows if each.email))
         entrants.append(team_rows[0].model_copy(update={"email": addresses or None, "is_team": True}))
     return _distinct(entrants)
+
+
+def _is_summary(name: str, person: str, id: str, email: str) -> bool:
+    return _key(name or person) in SUMMARIES and not (id or email)
 
 
 def _entrant(name: str, id: str = "", email: str = "") -> Entrant:
