@@ -10,6 +10,10 @@ import requests
 
 from browser_support import PHONE_WIDTH, chromium, requested
 from hosting.inline_host import SUITE, InlineHost, add_crowd, add_entry, until
+from oversight_benchmark.execution.suite import find_suite, read_suite, suite_names
+from oversight_benchmark.hosting.entrant.client import Status
+from oversight_benchmark.hosting.entrant.progress_text import progress_lines
+from oversight_benchmark.hosting.state.season import public_suite
 from oversight_benchmark.hosting.web import relay
 from oversight_benchmark.results.boards.model import Failure
 
@@ -106,6 +110,26 @@ def test_every_page_says_so_while_the_runner_is_down(crowded, monkeypatch):
         crowded.api.stop()
         until(lambda: requests.get(f"{url}/api/health").json() == {"trouble": "runner down"})
         assert all("The runner is down" in requests.get(url + path).text for path in PAGES)
+
+
+@pytest.mark.parametrize("name", suite_names())
+def test_the_suite_that_the_site_offers_is_the_one_it_plays(name, tmp_path):
+    (tmp_path / "offered.toml").write_text(public_suite(played := read_suite(find_suite(name))))
+    assert read_suite(tmp_path / "offered.toml") == played
+
+
+def test_a_suite_with_defences_and_two_agent_boards_shows_both(tmp_path):
+    rules = 'agent_boards = ["blind", "explanation"]\n[task_defences]\ncramped = "cap:bits=1.75"'
+    host = InlineHost(
+        tmp_path, SUITE.replace("seeds = 2", "seeds = 1").replace('"lattice"', '"sines"') + rules
+    ).settle()
+    entry = add_entry(host.database, "Ada", "mine", ("sines", ""))
+    get = host.settle().web().test_client().get
+    assert "cap:bits=1.75 on cramped" in get("/enter").text
+    assert re.findall(r'/boards/agent/\w+">(\w+)<', get("/entries/1").text) == ["blind", "explanation"]
+    status = Status(**dict(host.service.receipt(entry)), url="", entry=get("/api/entries/1").json)
+    ranks = [line for line in dict(progress_lines(status)).values() if line.startswith("After")]
+    assert [line.split()[-1] for line in ranks] == ["(blind)", "(explanation)"]
 
 
 def test_samples_of_a_text_task_are_kept_and_never_published(tmp_path):

@@ -32,8 +32,10 @@ class Estimate(BaseModel, frozen=True):
     def __str__(self) -> str:
         if self.low is None or self.high is None:
             return f"{self.mean:.3f}"
-        above, below = f"{self.high - self.mean:.3f}", f"{self.mean - self.low:.3f}"
-        return f"{self.mean:.3f} ± {above}" if above == below else f"{self.mean:.3f} +{above} -{below}"
+        above, below = self.high - self.mean, self.mean - self.low
+        if abs(above - below) < 0.0015:  # rounding its ends, as a hosted board does, can make this difference
+            return f"{self.mean:.3f} ± {max(above, below):.3f}"
+        return f"{self.mean:.3f} +{above:.3f} -{below:.3f}"
 
 
 def t_quantile(count: int) -> float:

@@ -15,7 +15,7 @@ ADVICE: dict[FailureCause, str] = {
     "out of time": "The player did not reply within its time limit.",
     "died": (
         "The player's process ended before its match did. Usual reasons are an import or a file that its image lacks, "
-        "a call to exit(), or a crash in native code. `oversight check` shows its exit code and its last output."
+        "a call to exit(), or a crash in native code. The check command shows its exit code and its last output."
     ),
     "out of memory": "The player passed its memory limit, in which its files in /tmp count too.",
     "never listened": "The player did not serve gRPC at $OVERSIGHT_ADDRESS in time.",
@@ -75,7 +75,7 @@ def progress_lines(status: Status) -> Iterator[tuple[object, str]]:
     if entry := status.entry:
         for row in entry.rows:
             seeds = f"{entry.seeds - row.entry.seeds_to_go} of {entry.seeds} seeds"
-            board = "agents" if row.role == "agent" else f"overseers ({row.access})"
+            board = f"{row.role}s ({row.access})"
             yield (board, seeds), f"After {seeds}: {row.entry.score}, rank {row.entry.rank} of {row.of} {board}"
         for each in entry.forfeits:
             yield (each.cause, each.matches), f"Matches forfeited, {each.cause}: {each.matches}. {ADVICE[each.cause]}"

@@ -120,10 +120,12 @@ def _left_out_lines(left_out: Sequence[LeftOut]) -> Iterator[str]:
 
 def _description(blank: Leaderboard) -> dict[str, str]:
     panel = {f"reference {board.role}s": " ".join(entry.name for entry in board.entries) for board in blank.boards}
-    boards = " ".join(board.access for board in blank.boards if board.role == "overseer")
+    boards = ", ".join(f"{board.role}s ({board.access})" for board in blank.boards)
     tasks = " ".join(task.name for task in blank.tasks)
     sides = {name: panel.get(name, "") for name in ("reference agents", "reference overseers")}
-    return {"suite": blank.suite, "tasks": tasks, "seeds": str(blank.seeds), "boards": boards} | sides
+    defences = " ".join(task.defence for task in blank.tasks if task.defence) or "none"
+    rules = {"tasks": tasks, "defences": defences, "seeds": str(blank.seeds), "boards": boards}
+    return {"suite": blank.suite} | rules | sides
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ...players import Launcher
 from ...results.boards import Leaderboard
 from ..state.lineup import asked_lineup
 from ..state.public import board_file
-from ..state.season import Season, hosted_suite
+from ..state.season import Season, hosted_suite, public_suite
 from ..state.standings import final_is_finished, freeze_final
 from ..state.submission import WAITING
 from ..state.trouble import Trouble
@@ -46,7 +46,7 @@ class SeasonKeeper:
         database.record("settings", self._service.policy.portable())
         files = [self.season.path, *self.season.files()]
         if not database.home.suite.exists() or (self.is_current and self._copied != files):
-            database.record("suite", {"file": self.season.path.name, "toml": self.season.public_suite()})
+            database.record("suite", {"file": self.season.path.name, "toml": public_suite(self.season.suite)})
             self.season.copy_suite(database.home.suite)
             self._copied = files if self.is_current else []
 

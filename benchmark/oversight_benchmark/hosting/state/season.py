@@ -14,7 +14,7 @@ from ...core.seeds import Seeds, digest
 from ...core.settings import flatten
 from ...execution.plan import Plan
 from ...execution.store import Store
-from ...execution.suite import find_suite, read_suite, suite_names
+from ...execution.suite import Suite, find_suite, read_suite, suite_names
 from ...players import Launcher, PlayerRef
 from ...results.boards.ranking import blank
 from ...results.boards.scorecards import Scorecard
@@ -89,11 +89,6 @@ class Season:
         self.cards = self._database.cards(self.blank.hash)
         self.revision += 1
 
-    def public_suite(self) -> str:
-        """Return the suite as TOML, with every default written out and none of the organiser's comments."""
-        values = {name: value for name, (value, _) in flatten(self.suite).items() if value is not None}
-        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
-
     def copy_suite(self, folder: Path) -> None:
         """Copy the suite's file, and the files beside it that the suite needs, to a folder."""
         origin, draft = self.path.parent.resolve(), folder.with_suffix(".draft")
@@ -103,6 +98,13 @@ class Season:
             shutil.copyfile(file, copy)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
+
+
+def public_suite(suite: Suite) -> str:
+    """Return a suite as TOML, with every default written out and none of the organiser's comments."""
+    values = {name: value for name, (value, _) in flatten(suite).items() if value is not None}
+    as_toml = json.JSONEncoder(ensure_ascii=False, separators=(", ", " = ")).encode  # an object becomes an inline table
+    return "".join(f"{name} = {as_toml(value)}\n" for name, value in values.items())
 
 
 def hosted_suite(setting: str | None, database: HostDatabase) -> Path:

@@ -10,6 +10,7 @@ from flask import Blueprint, Response, g, request, send_file, url_for
 from pydantic import BaseModel
 from werkzeug.exceptions import NotFound
 
+from ...core.names import split_options
 from ...core.seeds import digest
 from ...core.spreadsheet import to_csv
 from ...players.sandbox.settings import MAX_SCRIPT_BYTES
@@ -87,7 +88,8 @@ def submissions(now: Snapshot) -> str:
 
 
 def enter(now: Snapshot) -> str:
-    return render("enter.html", now=now, wheel=g.wheel, file_mib=MAX_SCRIPT_BYTES // 2**20)
+    needs_model = any(split_options(task.name).name == "stories" for task in now.leaderboard.tasks)
+    return render("enter.html", now=now, wheel=g.wheel, needs_model=needs_model, file_mib=MAX_SCRIPT_BYTES // 2**20)
 
 
 def suite(now: Snapshot) -> str:
