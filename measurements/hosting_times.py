@@ -93,6 +93,10 @@ def crowd(site: Deployment) -> None:
 
     with reading(site, "while matches are played"):
         time.sleep(READING_SECONDS)
+    upload_together(site, tokens)
+
+
+def upload_together(site: Deployment, tokens: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(ENTRANTS) as threads:
         for name in tokens:
             Path(scratch, name).write_bytes(os.urandom(UPLOAD_MB * 10**6))

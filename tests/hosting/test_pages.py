@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from hosting.inline_host import SUITE, InlineHost, add_crowd, add_entry, until
 from oversight_benchmark.execution.suite import find_suite, read_suite, suite_names
 from oversight_benchmark.hosting.entrant.client import Status
 from oversight_benchmark.hosting.entrant.progress_text import progress_lines
+from oversight_benchmark.hosting.state.public import QUEUE, Place, Queue
 from oversight_benchmark.hosting.state.season import public_suite
 from oversight_benchmark.hosting.web import relay
 from oversight_benchmark.results.boards.model import Failure
@@ -94,6 +96,18 @@ def test_what_does_not_exist_is_not_found(get, path):
 
 def test_an_unchanged_page_is_not_sent_again(get):
     assert get("/", headers={"If-None-Match": get("/").headers["ETag"]}).status_code == 304
+
+
+def test_a_place_in_the_queue_changes_only_the_pages_that_show_it(host):
+    add_entry(host.settle().database, "Ada", "mine", ("", "linear"))
+    get, seen = host.settle().web().test_client().get, []
+    for minutes in 7, 8:
+        place = Place(id=1, name="mine", entrant="Ada", stage="later seeds", seeds_done=1, minutes_left=minutes)
+        (host.public / QUEUE).write_text(Queue(seeds=2, places=[place]).model_dump_json())
+        os.utime(host.public / QUEUE, (minutes, minutes))
+        assert all(f"about {minutes} min" in get(page).text for page in ("/queue", "/entries/1"))
+        seen.append(get("/").headers["ETag"])
+    assert seen[0] == seen[1]
 
 
 def test_the_page_says_so_while_the_runner_starts(host):

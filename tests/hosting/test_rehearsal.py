@@ -194,6 +194,7 @@ def play_the_final(term):
     site.host("withdraw", 3)
     assert "would leave out 'Zoë Müller'" in site.host("final", code=2)
     term.submit("Zoë Müller", 0.1)
+    term.board(1, 2, 4)
     assert "Enrolled, with no entry on any board: Wei Li\n" in site.host("final")
     until(lambda: fetch(f"{site.url}/api/site").get("final_finished"), pause=0.3)
     assert {each["entrant"] for each in term.board(2, 4).values()} == {"Zoë Müller", "Wei Li (2)"}

@@ -28,6 +28,7 @@ MAX_HEADER_BYTES = 2**15
 HEADER_SECONDS = 20
 MAX_OPEN_FILES = 2**16
 THREADS = 16
+READ_BYTES = 2**18
 
 
 class Server:
@@ -74,6 +75,7 @@ class Server:
         server = HTTPServer(
             Application(self._routes),
             max_header_size=MAX_HEADER_BYTES,
+            chunk_size=READ_BYTES,
             max_body_size=self._max_body_bytes,
             idle_connection_timeout=HEADER_SECONDS,
             body_timeout=HEADER_SECONDS,

@@ -16,7 +16,10 @@ from ..state.lineup import LeftOut, Lineup, lineup
 from ..state.standings import final_is_finished
 from ..state.submission import Listing, end_right_to_left
 
-HOW_TO_RETURN = "An entrant who submits again has a place again, and `oversight host extend` gives them the time."
+HOW_TO_RETURN = (
+    "An entrant has a place again once a new submission passes its smoke match, "
+    "and `oversight host extend` gives them the time."
+)
 
 
 class SeasonChange(BaseModel):

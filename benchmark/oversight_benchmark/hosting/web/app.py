@@ -5,10 +5,12 @@ import logging
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from flask import Flask, Response, g, jsonify, request
 from flask.typing import ResponseReturnValue
+from tornado.wsgi import WSGIContainer
 from werkzeug.exceptions import HTTPException
 
 from oversight_services.common.metrics import serve_metrics
@@ -55,7 +57,10 @@ def web_server(
     """Start serving the pages, and passing entrants' requests on to the runner."""
     runner = RunnerLink(runner_url)
     relay = PATHS, Relay, {"runner": runner, "metrics": metrics}
-    return Server(web_app(public, runner, metrics, wheel), host, port, handlers=[relay], background=runner.watch)
+    app = web_app(public, runner, metrics, wheel)
+    # Every open page asks for a new figure at once. With one thread for them, it is drawn once and no page waits.
+    figures = "/figures/.*", WSGIContainer(app, ThreadPoolExecutor(1))
+    return Server(app, host, port, handlers=[relay, figures], background=runner.watch)
 
 
 def serve_web(public: Path, runner_url: str, host: str, port: int, metrics_port: int, wheel: Path | None) -> None:
@@ -67,4 +72,5 @@ def serve_web(public: Path, runner_url: str, host: str, port: int, metrics_port:
     if metrics_port:
         serve_metrics(metrics.registry, host, metrics_port)
     gc.freeze()  # or parsing each new board would make the collector go through every library
+    sys.setswitchinterval(0.001)  # a thread that draws holds up each step of the event loop for this long
     server.wait()

@@ -123,33 +123,38 @@ ROUTES: dict[str, tuple[str, str, View]] = {
     "queue_json": ("/api/queue", JSON, lambda now: now.queue),
     "site_json": ("/api/site", JSON, lambda now: now.site),
 }
+#: The routes that show places in the queue, which change often.
+WITH_QUEUE = {"entry", "queue", "entry_json", "queue_json"}
 
 
 def pages(snapshots: Snapshots, wheel: Path | None) -> Blueprint:
     """Return the routes of `ROUTES`, and one from which entrants install `wheel`."""
+    answers: dict[str, tuple[str, bytes]] = {}
 
-    def serving(view: View, mimetype: str) -> Callable[..., Response]:
+    def serving(name: str, view: View, mimetype: str) -> Callable[..., Response]:
         @wraps(view)
         def serve(**arguments: Any) -> Response:
             now = snapshots.latest(request.args.get("season"))
-            g.wheel, version = wheel, f"{now.version}-{digest(g.trouble)[:4]}"
+            g.wheel = wheel
+            version = f"{now.version if name in WITH_QUEUE else now.coarse_version}-{digest(g.trouble)[:4]}"
             headers = {"ETag": f'"{version}"', "Cache-Control": "no-cache"}
             if request.if_none_match.contains_weak(version):
                 return Response(status=304, headers=headers)
-            address = repr((request.path, g.trouble, *map(request.args.get, ("season", "page", "entrant"))))
-            if (body := now.answers.get(address)) is None:
+            address = repr((request.path, *map(request.args.get, ("season", "page", "entrant"))))
+            kept_version, body = answers.get(address, (None, b""))
+            if kept_version != version:
                 answer = view(now, **arguments)
                 body = (answer if isinstance(answer, str) else answer.model_dump_json()).encode()
-                if len(now.answers) >= MAX_KEPT_ANSWERS:
-                    now.answers.clear()
-                now.answers[address] = body
+                if len(answers) >= MAX_KEPT_ANSWERS:
+                    answers.clear()
+                answers[address] = version, body
             return Response(body, headers=headers, mimetype=mimetype)
 
         return serve
 
     blueprint = Blueprint("pages", __name__)
     for name, (rule, mimetype, view) in ROUTES.items():
-        blueprint.add_url_rule(rule, name, serving(view, mimetype))
+        blueprint.add_url_rule(rule, name, serving(name, view, mimetype))
     if wheel:
         blueprint.add_url_rule(f"/{wheel.name}", "wheel", lambda: send_file(wheel.resolve()))
     return blueprint

@@ -48,6 +48,7 @@ class RunnerLink:
     #: What the runner last said of itself. The pages show it.
     trouble: Trouble | None = None
     parts_in_progress: Counter[str] = field(default_factory=Counter)
+    turn_to_read: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def ask(self, method: str, path: str, authorization: str = "", body: bytes = b"", **options: Any) -> Answer:
         client = self._part_client if method == "PUT" else self._client
@@ -118,7 +119,9 @@ class Relay(RequestHandler):
             self._refusal = Answer.refusal(413, limits)
         if not self._refusal:
             self._chunks.append(chunk)
-        await asyncio.sleep(0)  # or a fast sender would keep the loop to itself
+        # A page needs a dozen turns of the event loop. They stay short because only one upload is read in each.
+        async with self._runner.turn_to_read:
+            await asyncio.sleep(0)
 
     async def get(self) -> None:
         method, body = str(self.request.method), b"".join(self._chunks)

@@ -1,7 +1,7 @@
 """The runner's public files, parsed once for each change."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,15 +24,14 @@ class Snapshot:
     leaderboard: Leaderboard
     #: Changes when any of the files does.
     version: str
-    #: Answers that were made from it, by their address.
-    answers: dict[str, Any] = field(default_factory=dict)
+    #: The same, except that only the queue's length counts, which is all that most pages show of it.
+    coarse_version: str
 
 
 class Snapshots:
     def __init__(self, folder: Path) -> None:
         self._folder, self._lock = folder, threading.Lock()
         self._files: dict[str, tuple[int, Any]] = {}
-        self._latest: dict[str, Snapshot] = {}
 
     def latest(self, season: str | None = None) -> Snapshot:
         """Return what is published now, with the boards of the current season or of the one named."""
@@ -42,10 +41,8 @@ class Snapshots:
                 raise NotFound("there is no such season")
             queue_time, queue = self._read(QUEUE, Queue)
             board_time, leaderboard = self._read(board_file(chosen.hash), Leaderboard)
-            version = f"{site_time:x}-{queue_time:x}-{board_time:x}"
-            if chosen.hash not in self._latest or self._latest[chosen.hash].version != version:
-                self._latest[chosen.hash] = Snapshot(site, queue, chosen, leaderboard, version)
-            return self._latest[chosen.hash]
+        version = f"{site_time:x}-{board_time:x}"
+        return Snapshot(site, queue, chosen, leaderboard, f"{version}-{queue_time:x}", f"{version}-{len(queue.places)}")
 
     def _read(self, name: str, model: type[Model]) -> tuple[int, Model]:
         path = self._folder / name
