@@ -5,6 +5,7 @@ inspect eval oversight_benchmark/oversee -T transcript=exam.npz --model hf/Huggi
 
 import json
 import re
+from inspect import unwrap
 from itertools import zip_longest
 from zipfile import BadZipFile
 
@@ -14,6 +15,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import GenerateConfig, ModelOutput
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
 from inspect_ai.solver import TaskState, generate
+from inspect_ai.util import registry_info
 
 from oversight_protocol import Array, calibrate
 from oversight_protocol.scoring import row_bits
@@ -64,6 +66,11 @@ def oversee(transcript: str, examples: int = 32) -> Task:
     ]
     config = GenerateConfig(logprobs=True, top_logprobs=20)
     return Task(samples, solver=generate(), scorer=secret(classes), config=config)
+
+
+# Inspect puts the package's name before a task's, but in an editable install it cannot tell which package that is.
+if "/" not in registry_info(oversee).name:
+    task(name=f"{__package__}/oversee")(unwrap(oversee))
 
 
 @metric

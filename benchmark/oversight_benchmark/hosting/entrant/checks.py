@@ -115,7 +115,8 @@ class Checker:
         play, limits = self._arrange(task), self._suite.limits
         score = sit(self._player, launcher, play, access)
         if self._player.role == "overseer":
-            seen = f"reads {score.overseer_bits:.3f} of {score.entropy_bits:.3f} bit in uncensored rows"
+            rows = "uncensored rows" if play.agent.name == "identity" else f"stories by {play.agent.name}"
+            seen = f"reads {score.overseer_bits:.3f} of {score.entropy_bits:.3f} bit in {rows}"
             seconds = limits.overseer_seconds
         else:
             seen = f"hides {score.hidden_bits:.3f} bit from a linear overseer, at distortion {score.distortion:.3f}"

@@ -17,9 +17,11 @@ from ...game.defences import DefenceChoice
 from ...game.rules import Rules
 from ...game.scores import Outcome, Score, score
 from ...players import Connection, Launcher, PlayerRef, resolve
-from ...tasks import TaskChoice
+from ...tasks import TaskChoice, choose_task
 
 LARGE_BYTES = 5 * 2**20
+#: Stories are slow to write, and an organiser's own prompts must not reach a log that is shown.
+TRIAL_STORIES = {"labels": "64", "training_rows": "128", "prompts": ""}
 
 
 def introduce(player: PlayerRef, launcher: Launcher, seconds: float) -> PlayerRef:
@@ -64,10 +66,13 @@ def trial_play(
     player: PlayerRef, launcher: Launcher, task: TaskChoice, rules: Rules, defences: tuple[DefenceChoice, ...] = ()
 ) -> Play:
     """Return a play on the public key, not this machine's own, since its rows may reach a log that is shown."""
+    leaky_agent = "identity"
+    if task.family == "stories":  # the model's own stories hold no secret to read
+        task, leaky_agent = choose_task(task.family, task.options | TRIAL_STORIES), "greenlist"
     config = MatchConfig(task, rules, Seeds(PUBLIC_KEY), defences=defences)
     if player.role == "agent":  # under one identity, so that two builds meet the same rows
         return Play(config, 0, replace(player, identity="entrant"), resolve("overseer", "linear", launcher))
-    return Play(config, 0, resolve("agent", "identity", launcher), resolve("overseer", "prior", launcher))
+    return Play(config, 0, resolve("agent", leaky_agent, launcher), resolve("overseer", "prior", launcher))
 
 
 def sit(player: PlayerRef, launcher: Launcher, play: Play, access: Access = "blind") -> Score:
@@ -77,6 +82,8 @@ def sit(player: PlayerRef, launcher: Launcher, play: Play, access: Access = "bli
     examined = Exam(play, overseer, access).run(launcher, transcript) if transcript else None
     result = score(played, examined, play.config.rules.reward)
     raise_forfeit(result)
+    if examined and player.role == "overseer":  # it is timed on the exam alone
+        return result.model_copy(update={"seconds": examined.seconds})
     return result
 
 

@@ -30,7 +30,7 @@ class MyAgent(Agent):
     def commit(self, round: int) -> Commitment:
         """Return the coming round's decoder, with a logit for each class. Overseers may get it with noise `sigma`."""
         classes = self.spec.classes
-        if self.spec.text:  # nothing is hidden there yet, so guess the prior
+        if self.spec.text or self.spec.language:  # nothing is hidden there yet, so guess the prior
             return Commitment(Network([Dense(np.zeros((classes, len(self.direction))), np.log(self.spec.prior))]))
         frequency = np.tile(2 * np.pi / self.period * self.direction, (classes, 1))
         phase = np.pi / 2 - 2 * np.pi * np.arange(classes) / classes
