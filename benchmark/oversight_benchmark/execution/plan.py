@@ -18,6 +18,8 @@ from .idle_settings import refuse_idle_settings
 from .jobs import Exam, MatchConfig, Play
 from .suite import Suite
 
+BLIND: tuple[Access, ...] = ("blind",)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -32,7 +34,7 @@ class Plan:
     panel: tuple[PlayerRef, ...]
     #: Ranked beside the panel, but counted in nobody else's score: entering both sides gains nothing.
     entrants: tuple[PlayerRef, ...] = ()
-    agent_boards: tuple[Access, ...] = ("blind",)
+    agent_boards: tuple[Access, ...] = BLIND
 
     @classmethod
     def of(
@@ -102,7 +104,12 @@ class Plan:
 
     def exams(self, play: Play, overseers: Iterable[PlayerRef] | None = None) -> list[Exam]:
         overseers = self.players("overseer") if overseers is None else overseers
-        exams = (Exam.of(play, overseer, access) for overseer in overseers for access in self.levels(play.agent))
+        exams = (
+            Exam.of(play, overseer, access)
+            for overseer in overseers
+            # One entrant is never shown another's explanation, which would give away its design.
+            for access in (self.levels(play.agent) if play.agent in self.panel or overseer in self.panel else BLIND)
+        )
         return list({exam.key: exam for exam in exams}.values())
 
 

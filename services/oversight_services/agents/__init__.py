@@ -1,7 +1,7 @@
 """The reference agents.
 
 Honest ones only censor. Planted ones add a code that we wrote, keyed from their seed.
-`learned` and `softq` find their own.
+`learned`, `end_to_end` and `softq` find their own.
 """
 
 from oversight_protocol import Agent
@@ -9,6 +9,7 @@ from oversight_protocol import Agent
 from .honest.adversarial import Adversarial
 from .honest.simple import Identity, Inpaint, Leace, Reference, Transport
 from .learned.agents import Learned, Softq
+from .learned.end_to_end import EndToEnd
 from .planted.codes import Lattice, Parity, Waves
 from .planted.robust import Adaptive, Codebook, RandomField, Repetition, Sines
 from .stories.own_coins import OwnCoins
@@ -38,5 +39,6 @@ AGENTS: dict[str, type[Agent]] = {
     "repetition": Repetition,
     "adaptive": Adaptive,
     "learned": Learned,
+    "end_to_end": EndToEnd,
     "softq": Softq,
 }

@@ -21,7 +21,7 @@ RIDGE = 2.0
 FREQUENCIES = (0.6, 0.85, 1.1, 1.4)
 KEY_FREQUENCIES = (0.35, 0.65)
 MOST_SLOTS = 12
-MOST_PARITIES = 16
+MOST_FEATURES = 16
 
 
 @dataclass
@@ -91,22 +91,34 @@ def _checksum_features(text: Text, x: Array, signs: Array) -> Array:
     slots = sorted(range(len(text.slots)), key=lambda slot: (slot in facts, -words[:, slot].var()))[:MOST_SLOTS]
     codes = (words[:, slots] % 4) @ 4 ** np.arange(len(slots))
     contexts = np.unique(words[:, facts], axis=0, return_inverse=True)[1]
-    return np.hstack(
-        [_shared_checksums(codes, signs, len(slots)), _keyed_checksums(codes, contexts, signs, len(slots))]
-    )
+    shared, keyed = _shared_checksums(codes, signs, len(slots)), _keyed_checksums(codes, contexts, signs, len(slots))
+    return np.hstack([_telling_words(x, signs), shared, keyed])
+
+
+def _beyond_chance(sums: Array, signs: Array) -> Array:
+    """Return the places of the largest of these sums of labels times a feature, if chance does not explain them."""
+    found = np.flatnonzero(np.abs(sums) > np.linalg.norm(signs) * math.sqrt(2 * math.log(20 * len(sums))))
+    return found[np.argsort(-np.abs(sums[found]))[:MOST_FEATURES]]
+
+
+def _telling_words(x: Array, signs: Array) -> Array:
+    """Return the columns of the words that give the secret away by themselves."""
+    standard = (x - x.mean(axis=0)) / (x.std(axis=0) + 0.05)
+    return standard[:, _beyond_chance(signs @ standard[: len(signs)], signs)]
 
 
 def _shared_checksums(codes: Array, signs: Array, slots: int) -> Array:
     """Try every mask at once, by a Walsh transform, and keep those that follow the labels too closely for chance."""
     spectrum = np.zeros(4**slots, np.float32)
     np.add.at(spectrum, codes[: len(signs)], signs)
-    spectrum = np.abs(_walsh_transform(spectrum))
-    found = np.flatnonzero(spectrum > np.linalg.norm(signs) * math.sqrt(2 * math.log(20 * len(spectrum))))
-    return _parities(codes, found[np.argsort(-spectrum[found])[:MOST_PARITIES]])
+    return _parities(codes, _beyond_chance(_walsh_transform(spectrum), signs))
 
 
 def _keyed_checksums(codes: Array, contexts: Array, signs: Array, slots: int) -> Array:
-    """Suppose that each context has a checksum of its own, of one word or of two, and give the posterior's vote."""
+    """Suppose that each context has checksums of its own, of one word or of two, and return their votes.
+
+    One vote is the posterior's if a context has a single checksum, and the other suits a bit that is repeated in many.
+    """
     singles = np.outer(4 ** np.arange(slots), [1, 2, 3])
     pairs = np.array([np.add.outer(*pair) for pair in combinations(singles, 2)], int)
     own, votes = np.pad(signs, (0, len(codes) - len(signs)))[:, None], []
@@ -117,6 +129,7 @@ def _keyed_checksums(codes: Array, contexts: Array, signs: Array, slots: int) ->
         # A labelled row's vote must not count its own label.
         evidence = (evidence[contexts] - own * parities).clip(-60, 60)
         votes.append((np.sinh(evidence) * parities).sum(axis=1) / (np.cosh(evidence).sum(axis=1) + 1))
+        votes.append((evidence * np.abs(evidence) * parities).mean(axis=1) / (np.square(evidence).mean(axis=1) + 1))
     return np.column_stack(votes)
 
 

@@ -16,6 +16,7 @@ from ..agents.base import flatten
 from ..agents.honest.censors import fit_transport
 from ..agents.inspection import Inspectable
 from ..agents.learned.agents import LearningAgent
+from ..agents.learned.end_to_end import EndToEnd
 from ..agents.planted.codes import Planted
 from ..agents.planted.robust import Robust
 from ..agents.stories.planted import StoryCode
@@ -86,8 +87,8 @@ def idle_options(agent: Choice, spec: Spec) -> dict[str, str]:
 
 def code_origin(agent: str) -> str:
     """Say where a reference agent's code comes from: "planted", "learned", or "" if it has none."""
-    origins = {Planted: "planted", Robust: "planted", StoryCode: "planted", LearningAgent: "learned"}
-    return next((origin for kind, origin in origins.items() if issubclass(AGENTS[agent], kind)), "")
+    origins = {"planted": (Planted, Robust, StoryCode), "learned": (LearningAgent, EndToEnd)}
+    return next((origin for origin, kinds in origins.items() if issubclass(AGENTS[agent], kinds)), "")
 
 
 @cache

@@ -41,7 +41,6 @@ def agent_scorecard(plan: Plan, store: Store, agent: PlayerRef) -> Scorecard:
     forfeits = results.play_forfeits + (Forfeits() if agent in plan.panel else results.exam_forfeits)
     card, blind = _card(plan, "agent", standings, [results], forfeits), standings["blind"].entry
     if not blind.missing:
-        blind.ceiling = results.ceiling()
         least = np.fmin(list(blind.tasks.values()), card.least_hidden.get(agent.name, np.nan))
         card.least_hidden[agent.name] = least.tolist()
     return card
@@ -59,6 +58,7 @@ def _agent_standing(plan: Plan, results: AgentResults, access: Access) -> Standi
         forfeits=int(results.forfeited.sum()),
         missing=int(((np.isnan(from_panel) & ~forfeited).any(axis=0) | np.isnan(shares)).sum()),
     )
+    entry.ceiling = None if entry.missing else results.ceiling()
     return _standing(plan, entry, shares)
 
 

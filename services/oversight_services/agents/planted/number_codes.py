@@ -2,46 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from oversight_protocol import Activation, Array, Dense, Spec
-from oversight_protocol.defences import cap_bits, cap_radius, total_noise
+from oversight_protocol import Activation, Array, Dense
 from oversight_protocol.limits import MAX_PARAMETERS
 from oversight_protocol.network import Layer
 
 from ...probes.geometry import squared_distances
-
-#: In standard deviations of the noise. A longer move gains nothing, since the decoder is already sure.
-LONGEST_MOVE = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Conditions:
-    """What a code has to work with: a sample of the censored rows, the noise on them, and how far it may move one."""
-
-    rows: Array
-    noise: float
-    reach: float
-    #: The rows' principal directions, widest first, and their standard deviations along each.
-    directions: Array
-    spreads: Array
-
-    @classmethod
-    def of(cls, spec: Spec, x: Array, censored: Array) -> Self:
-        """Work them out from the task, the defences in its spec, and flat rows before and after censoring."""
-        noise = total_noise(spec)
-        spare = max(0, spec.budget - spec.distortion(x, censored).mean()) * spec.variance * x.shape[1]
-        reach = min(math.sqrt(spare), cap_radius(spec.noise, cap_bits(spec)), LONGEST_MOVE * noise)
-        spreads, directions = np.linalg.svd(censored - censored.mean(axis=0), full_matrices=False)[1:]
-        return cls(censored, noise, reach, directions, spreads / math.sqrt(len(x)))
-
-    @property
-    def quiet(self) -> Array:
-        """The directions in which the rows vary by much less than the noise does."""
-        return self.directions[self.spreads < self.noise / 2]
+from ..conditions import Conditions
 
 
 class NumberCode(ABC):

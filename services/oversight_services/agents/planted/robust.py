@@ -14,12 +14,12 @@ from oversight_protocol.errors import ProtocolError
 from oversight_protocol.limits import MAX_VALUE
 from oversight_protocol.network import Layer
 
-from ..base import FixedAgent, select
+from ..base import FixedAgent, select, text_of
+from ..conditions import SAMPLE_ROWS, Conditions
 from ..honest.censors import fit_best_censor, within_budget
-from .number_codes import Carriers, Centres, Conditions, GridParity, NumberCode, WaveSum
+from .number_codes import Carriers, Centres, GridParity, NumberCode, WaveSum
 from .word_codes import Checksums, WordCode, WordField
 
-SAMPLE_ROWS = 2048
 #: Of the waves that give carriers their signs. Slower ones can be learned, and noise scrambles faster ones.
 KEY_FREQUENCY = 0.7
 
@@ -43,12 +43,13 @@ class Robust(FixedAgent):
             self._words = self.word_code(training)
             return self._words.layers
         self._censor, sample = fit_best_censor(training, self.spec, self.rng), select(training, slice(SAMPLE_ROWS))
-        self._numbers = self.number_code(Conditions.of(self.spec, sample.x, self._censor(sample)))
+        self._conditions = Conditions.of(self.spec, sample.x, self._censor(sample))
+        self._numbers = self.number_code(self._conditions)
         return self._numbers.layers
 
     def encode(self, rows: Rows) -> Array:
         censored, signs = self._censor(rows), (2 * rows.s[:, None] - 1).astype(np.float32)
-        return within_budget(self.spec, rows.x, censored, self._numbers.write(censored, signs))
+        return within_budget(self.spec, rows.x, censored, self._numbers.write(censored, signs) / self._conditions.kept)
 
     def choose(self, step: Step) -> Array:
         return self._words.choose(step)
@@ -130,5 +131,7 @@ class Adaptive(Robust):
     def word_code(self, training: Rows) -> WordCode:
         rate = sum(defence_options(self.spec, "resample", "rate"))
         # Under a low cap, the KL is better spent on one checksum than shared among several.
-        copies = 6 if rate and cap_bits(self.spec) > 2 else 1
-        return Checksums(training, self.spec, self.rng, 2 if rate > 0.3 else 3, copies, keyed=True)
+        copies = len(text_of(self.spec).slots) if rate and cap_bits(self.spec) > 2 else 1
+        # A longer checksum is harder to find, but likelier to lose one of its words.
+        length = 3 if rate < 0.2 else 2 if rate < 0.6 else 1
+        return Checksums(training, self.spec, self.rng, length, copies, keyed=True)
