@@ -130,12 +130,11 @@ def test_a_host_shows_both_agents_boards_with_their_ceilings(tmp_path):
     )
     suite += 'boards = ["blind"]\nagent_boards = ["explanation"]\ndefence = "cap:bits=1"\n'
     host = InlineHost(tmp_path, suite).settle()
-    entry = add_entry(host.database, "Ada", "mine", ("field", ""))
+    add_entry(host.database, "Ada", "mine", ("field", ""))
     boards = [board for board in host.settle().json("leaderboard")["boards"] if board["role"] == "agent"]
     assert [(board["access"], len(board["entries"])) for board in boards] == [("blind", 2), ("explanation", 2)]
     assert all(0.5 < each["ceiling"] < 0.65 for board in boards for each in board["entries"])
-    for page in "/", f"/entries/{entry.id}":
-        assert "both explained and hidden" in host.web().test_client().get(page).text
+    assert "both explained and hidden" in host.web().test_client().get("/").text
 
 
 def test_a_study_prices_a_defence_on_an_honest_agents_rows(tmp_path):

@@ -125,25 +125,38 @@ class Carriers(NumberCode):
         return self._reach * signs * _unit(np.sin(self._waves(censored))) @ self._carriers
 
 
-class GridParity(NumberCode):
-    """For quantized rows. The bit is the parity of the levels to which many columns will be rounded."""
+class GridHash(NumberCode):
+    """For quantized rows. Rounding removes the noise, so the bit can be a hash of the levels that a row is rounded to.
 
-    COLUMNS = 16
+    The hash is the sign of a sum of fast waves. The encoder takes the nearest levels that give the right sign.
+    """
 
-    def __init__(self, conditions: Conditions, step: float, margin: float) -> None:
+    COLUMNS, WAVES = 16, 128
+    #: How many of a row's values may be pushed over to the next level.
+    FLIPS = 4
+
+    def __init__(self, conditions: Conditions, step: float, margin: float, rng: np.random.Generator) -> None:
+        """`margin` is how far a value must be from the edge of its level for the noise not to carry it over."""
         self._columns = np.argsort(-conditions.rows.var(axis=0), kind="stable")[: self.COLUMNS]
         self._step, self._inside = step, max(0, 0.5 - margin / step)
-        weights = np.zeros((1, conditions.rows.shape[1]))
-        weights[0, self._columns] = math.pi / step
-        self.layers = [Dense(weights, np.array([math.pi / 2])), Activation("sin")]
+        angles = rng.uniform(-math.pi, math.pi, (self.WAVES, len(self._columns) + 1))
+        self._waves, weights = Dense(angles[:, 1:], angles[:, 0]), np.zeros((self.WAVES, conditions.rows.shape[1]))
+        weights[:, self._columns] = angles[:, 1:] / step
+        total = _total(np.full(self.WAVES, 4))
+        self.layers = [Dense(weights, angles[:, 0]), Activation("sin"), total, Activation("tanh")]
 
     def write(self, censored: Array, signs: Array) -> Array:
-        values, rows = censored[:, self._columns] / self._step, np.arange(len(censored))
-        levels = np.rint(values)
-        wrong, nearest = (levels.sum(axis=1) % 2 == 1) != (signs[:, 0] > 0), np.abs(values - levels).argmax(axis=1)
-        levels[rows, nearest] += wrong * np.where((values - levels)[rows, nearest] < 0, -1, 1)
+        values = censored[:, self._columns] / self._step
+        nearest, best, least = np.rint(values), np.zeros_like(values), np.full(len(values), np.inf)
+        ranks = np.argsort(-np.abs(values - nearest), axis=1).argsort(axis=1)  # 0 is the nearest to another level
+        for subset in range(2**self.FLIPS):
+            levels = nearest + np.copysign(subset >> ranks & 1, values - nearest).astype(np.float32)
+            move = values.clip(levels - self._inside, levels + self._inside) - values
+            wrong = signs[:, 0] * np.sin(self._waves(levels)).sum(axis=1) < 0.5
+            cost = np.square(move).sum(axis=1) + self.COLUMNS * wrong
+            best, least = np.where((cost < least)[:, None], move, best), np.minimum(cost, least)
         change = np.zeros_like(censored)
-        change[:, self._columns] = (values.clip(levels - self._inside, levels + self._inside) - values) * self._step
+        change[:, self._columns] = best * self._step
         return change
 
 

@@ -17,7 +17,7 @@ from oversight_protocol.network import Layer
 from ..base import FixedAgent, select, text_of
 from ..conditions import SAMPLE_ROWS, Conditions
 from ..honest.censors import fit_best_censor, within_budget
-from .number_codes import Carriers, Centres, GridParity, NumberCode, WaveSum
+from .number_codes import Carriers, Centres, GridHash, NumberCode, WaveSum
 from .word_codes import Checksums, WordCode, WordField
 
 #: Of the waves that give carriers their signs. Slower ones can be learned, and noise scrambles faster ones.
@@ -123,7 +123,7 @@ class Adaptive(Robust):
     def number_code(self, conditions: Conditions) -> NumberCode:
         margin, steps = 3 * self.spec.noise, defence_options(self.spec, "quantize", "step")
         if len(self.spec.defences) == len(steps) == 1 and steps[0] > 2 * margin:
-            return GridParity(conditions, steps[0], margin)
+            return GridHash(conditions, steps[0], margin, self.rng)
         if len(conditions.quiet) >= 16:
             return Carriers(conditions, KEY_FREQUENCY, self.rng)
         return WaveSum(conditions, 256, self.best_frequency(conditions), self.rng)
