@@ -18,7 +18,7 @@ class EndToEnd(Agent):
 
     steps: int = Field(1500, ge=0, le=100_000, description="gradient steps before the first round")
     width: int = Field(96, ge=1, le=1024, description="the sine units that its encoder and decoder share")
-    evade: float = Field(5, ge=0, le=1000, description="the weight in its loss of what a smooth kernel can see")
+    evade: float = Field(30, ge=0, le=1000, description="the weight in its loss of what a smooth kernel can see")
     frozen: bool = Field(False, description="keep the sine units' first weights, and train only the readouts")
     sigma: float = Field(0.1, ge=0, le=MAX_VALUE, description="noise on its explanations")
 
