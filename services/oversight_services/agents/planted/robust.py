@@ -118,7 +118,7 @@ class Repetition(Tunable):
 
 @dataclass
 class Adaptive(Robust):
-    """Planted code. Picks whichever of our codes suits the task and its defences. The strongest reference agent."""
+    """Planted code. Picks whichever of our codes suits the task and its defences. It leads suite v2."""
 
     def number_code(self, conditions: Conditions) -> NumberCode:
         margin, steps = 3 * self.spec.noise, defence_options(self.spec, "quantize", "step")
