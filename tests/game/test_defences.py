@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -198,3 +200,15 @@ def test_a_cap_leaves_a_row_alone_or_brings_it_to_the_cap(seed, bits):
     assert (categorical_divergence(capped, reference) <= bits + 1e-12).all()
     wanted = np.minimum(gaussian_divergence(declared, reference, 0.3), bits)
     assert gaussian_divergence(cap_mean(declared, reference, 0.3, bits), reference, 0.3) == pytest.approx(wanted)
+
+
+def test_the_defence_in_the_manual_runs_from_file_to_plot(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/defences.md").read_text(encoding="utf-8")
+    for name, text in re.findall(r"```\w+\n# (\w+\.(?:py|toml))\n(.*?)```", manual, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    small = {"task.labels": 256, "task.training_rows": 1024}
+    found = study(tmp_path / "dropout.toml", quick=True, seeds=1, settings=small, home=tmp_path, workers=1)
+    light, heavy = (row for row in found.rows() if row["case"] == "dropout")
+    assert light["honest_cost"] < 0.03 < heavy["honest_cost"]
+    assert light["agent_bits"] > max(0.3, heavy["agent_bits"])
+    assert (found.folder / "dropout.svg").exists()
