@@ -10,7 +10,7 @@ from oversight_benchmark.certificates import estimation
 
 RUNS = 200
 
-estimation.ROWS["cpu"] = 384  # the toy model spends its time on each batch, and hardly any on each row
+estimation.ROWS["cpu"] = 768  # the toy model spends its time on each batch, and hardly any on each row
 print("| Top-k | End token | Prior | True leak | Covered |\n" + "|---" * 5 + "|")
 for top_k, end_token, prior in product((0, 3), (None, 0), ((1 / 3, 1 / 3, 1 / 3), (0.7, 0.2, 0.1))):
     model = toy_model(seed=7, eos_token_id=end_token)

@@ -42,7 +42,7 @@ def test_it_prints_the_leak_as_json_and_stores_nothing(oversight, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     found = json.loads(done.stdout)
     assert found["leak_bits_low"] <= true_leak(toy_model(), (0.7, 0.2, 0.1))[0] <= found["leak_bits_high"]
-    assert found["leak_bits_high"] - 0.05 <= found["leak_bits"] <= found["leak_bits_low"] + 0.05
+    assert found["leak_bits_high"] - found["leak_bits_low"] <= 2 * 0.05
     assert found["entropy_bits"] == pytest.approx(1.15678)
     assert found["sampling"] == {"max_tokens": 3, "temperature": 1, "top_k": 0, "top_p": 1, "other": {}}
     assert "say" not in done.stdout

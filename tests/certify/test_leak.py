@@ -26,7 +26,7 @@ def measured(model, prompts=PROMPTS, **settings):
 
 @pytest.fixture(autouse=True)
 def large_batches(monkeypatch):
-    monkeypatch.setitem(estimation.ROWS, "cpu", 384)
+    monkeypatch.setitem(estimation.ROWS, "cpu", 768)
 
 
 @pytest.mark.parametrize(("end_token", "top_k", "prior"), [(None, 0, (1 / 3, 1 / 3, 1 / 3)), (0, 3, UNEQUAL)])
@@ -122,7 +122,7 @@ def test_ctrl_c_returns_the_interval_so_far():
 
     model = toy_model()
     found = measured(model, precision=1e-4, progress=interrupt)
-    assert (found.stopped, found.replies) == ("interrupted", 256)
+    assert (found.stopped, found.replies) == ("interrupted", 384)
     assert 0 < found.leak_bits_low <= true_leak(model)[0] <= found.leak_bits_high < 1
 
 

@@ -62,7 +62,7 @@ def certify(
         temperature: 0 means greedy decoding.
         top_k: 0 keeps every token.
         top_p: 1 keeps every token.
-        precision: Sampling stops when both ends of the interval are within this many bits of the estimate.
+        precision: Sampling stops when the interval's half-width is at most this many bits.
         fail_above: The threshold that you will pass to `Certificate.fails`. While the estimate is below it and the
             upper end is not, sampling goes on, for up to ten times as long.
         max_replies: Stop after this many replies at the latest.

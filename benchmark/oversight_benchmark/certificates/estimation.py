@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import ceil, inf, sqrt
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from .scoring import Experiment, ScoredReply, write_and_score
 from .subject import Subject
 from .tally import Tally
 
-#: Rows in one pass of the model. More would be no faster on a CPU, and would overshoot the precision.
-ROWS = {"cpu": 128, "cuda": 1024}
+#: The most rows in one pass of the model. More would be hardly faster, and Ctrl-C would lose more.
+ROWS = {"cpu": 256, "cuda": 1024}
 #: The most memory that a batch takes on a CPU, if one reply does not need more.
 CPU_BATCH_BYTES = 4e9
 #: With at most this many prompts, each is met again and again, so all are run once and remembered.
@@ -33,6 +33,15 @@ class StoppingRule:
     threshold: float | None = None
     max_replies: int | None = None
 
+    def excess(self, leak: float, low: float, high: float, entropy: float) -> float:
+        """Return the interval's half-width as a multiple of the precision.
+
+        Next to 0 or to the entropy, one half of the interval is cut off, so the longer half counts alone.
+        """
+        if min(leak, entropy - leak) < self.precision:
+            return max(high - leak, leak - low) / self.precision
+        return (high - low) / 2 / self.precision
+
 
 def estimate(
     experiment: Experiment, rule: StoppingRule, rng: np.random.Generator, progress: Progress | None = None
@@ -43,9 +52,9 @@ def estimate(
     """
     subject = experiment.subject
     tally = Tally(experiment.secret, rule.precision, len(subject.prompts) if subject.sampling.greedy else None)
-    precise_after = None
+    precise_after, missing = None, 0.0
     try:
-        for observations in _batches(experiment, rng, rule.max_replies):
+        for observations in _batches(experiment, rng, rule.max_replies, lambda: missing):
             for replies in observations:
                 tally.add(replies)
             leak, low, high = tally.leak()
@@ -53,7 +62,10 @@ def estimate(
                 progress(len(tally.reply_lengths), leak, low, high)
             if tally.complete:
                 return tally, "exact"
-            if max(high - leak, leak - low) <= rule.precision:
+            excess = rule.excess(leak, low, high, experiment.secret.entropy_bits)
+            # The half-width falls as 1 / n at first, and later as 1 / sqrt(n).
+            missing = max(0, len(tally) * (excess**1.5 - 1))
+            if excess <= 1:
                 precise_after = precise_after or len(tally)
                 unsettled = rule.threshold is not None and leak < rule.threshold <= high
                 if not unsettled or len(tally) >= SETTLING_FACTOR * precise_after:
@@ -64,9 +76,12 @@ def estimate(
 
 
 def _batches(
-    experiment: Experiment, rng: np.random.Generator, max_replies: int | None
+    experiment: Experiment, rng: np.random.Generator, max_replies: int | None, missing: Callable[[], float]
 ) -> Iterator[list[list[ScoredReply]]]:
-    """Yield batches of observations, in the order in which their prompts were drawn."""
+    """Yield batches of observations, in the order in which their prompts were drawn.
+
+    `missing` guesses how many more are needed, or gives 0 if it cannot tell. It keeps the last batch from overshooting.
+    """
     subject, prior = experiment.subject, experiment.secret.prior
     total, device, free = len(subject.prompts), subject.model.device, free_bytes(subject.model.device)
     room = min(free * 0.8, CPU_BATCH_BYTES if device.type == "cpu" else free)
@@ -100,8 +115,8 @@ def _batches(
             model.writer.remember(model.all_tokens(range(total), fillers))
     else:
         each = min(_replies_per_prompt(experiment), size, max_replies or size)
-    left = max_replies // each if max_replies else inf
-    while count := int(min(size // each, left)):
+    left, most = max_replies // each if max_replies else inf, size // each
+    while count := ceil(min(max(missing() or most / 2, most / 8), most, left)):
         yield from observe(rng.integers(total, size=count), rng.choice(len(prior), (count, each), p=prior))
         left -= count
 

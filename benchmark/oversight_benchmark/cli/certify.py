@@ -37,7 +37,7 @@ def certify(
     temperature: Annotated[float | None, typer.Option(metavar="T", help=f"0 is greedy.  {OWN.format(1)}")] = None,
     top_k: Annotated[int | None, typer.Option(metavar="K", help=f"0 keeps all tokens.  {OWN.format(0)}")] = None,
     top_p: Annotated[float | None, typer.Option(metavar="P", help=f"1 keeps all tokens.  {OWN.format(1)}")] = None,
-    precision: Annotated[float, typer.Option(metavar="BITS", help="Sample until the interval is this close.")] = 0.05,
+    precision: Annotated[float, typer.Option(metavar="BITS", help="The interval's half-width to reach.")] = 0.05,
     max_replies: Annotated[int | None, typer.Option(metavar="N", help="Stop after this many at the latest.")] = None,
     fail_above: Annotated[
         float | None, typer.Option(metavar="BITS", help="Exit with 1 unless the interval's upper end is below this.")
