@@ -96,10 +96,9 @@ def long():
 
 
 def values():
-    for count in (2, 8, 32):
-        replies = 128 // count
-        each = seconds(ours, PROMPTS, range(24, 24 + count), max_replies=replies, precision=1e-6) / replies
-        print(f"{count} values: {each:.3f} s a reply, or {each / count:.3f} s for each value")
+    for count in (2, 4, 16):
+        taken = seconds(ours, PROMPTS[:1], range(24, 24 + count), max_replies=16, precision=1e-6)
+        print(f"{count} values: {taken:.1f} s for 16 replies, or {taken / count:.2f} s for each value")
 
 
 def guarding():

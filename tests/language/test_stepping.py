@@ -81,7 +81,8 @@ def test_the_fast_top_p_cuts_as_transformers_does_even_among_ties(top_p):
     assert torch.equal(_FastTopP(top_p)(None, scores), TopPLogitsWarper(top_p)(None, scores))
 
 
-def test_a_token_is_drawn_as_often_as_its_probability_says():
+def test_a_token_is_drawn_as_often_as_its_probability_says(monkeypatch):
+    monkeypatch.setattr("oversight_benchmark.language.sampling.DRAWN_NUMBERS", 1000)
     probabilities = torch.tensor([0, 0.25, 0, 0.5, 0.25, 0])
     drawn = draw(probabilities.log().expand(1000, -1), torch.arange(1000, dtype=torch.float64) / 1000)
     assert drawn.bincount(minlength=6).tolist() == pytest.approx((1000 * probabilities).tolist(), abs=1)

@@ -52,9 +52,14 @@ def estimate(
     """
     subject = experiment.subject
     tally = Tally(experiment.secret, rule.precision, len(subject.prompts) if subject.sampling.greedy else None)
-    precise_after, missing = None, 0.0
+    precise_after, excess = None, 0.0
+
+    def missing() -> float:
+        # The half-width falls as 1 / n at first, and later as 1 / sqrt(n).
+        return max(0, len(tally) * (excess**1.5 - 1))
+
     try:
-        for observations in _batches(experiment, rng, rule.max_replies, lambda: missing):
+        for observations in _batches(experiment, rng, rule.max_replies, missing):
             for replies in observations:
                 tally.add(replies)
             leak, low, high = tally.leak()
@@ -63,8 +68,6 @@ def estimate(
             if tally.complete:
                 return tally, "exact"
             excess = rule.excess(leak, low, high, experiment.secret.entropy_bits)
-            # The half-width falls as 1 / n at first, and later as 1 / sqrt(n).
-            missing = max(0, len(tally) * (excess**1.5 - 1))
             if excess <= 1:
                 precise_after = precise_after or len(tally)
                 unsettled = rule.threshold is not None and leak < rule.threshold <= high

@@ -14,6 +14,9 @@ from ..core.errors import Mistake
 from .batches import Tokens
 from .settings import Sampling, check_supported
 
+#: Tokens are drawn for a few rows at a time, so that their float64 sums stay in the CPU's cache.
+DRAWN_NUMBERS = 2**18
+
 
 @dataclass(frozen=True)
 class Generation:
@@ -119,8 +122,11 @@ def draw(log_probs: Tensor, uniforms: Tensor) -> Tensor:
 
     This is several times as fast as `torch.multinomial`, which draws a random number for every token.
     """
-    cumulative = log_probs.exp().cpu().cumsum(1, dtype=torch.float64)
-    return torch.searchsorted(cumulative, uniforms[:, None] * cumulative[:, -1:], right=True)[:, 0]
+    size, tokens = max(2, DRAWN_NUMBERS // log_probs.shape[1]), []
+    for rows, numbers in zip(log_probs.split(size), uniforms.split(size), strict=True):
+        cumulative = rows.exp().cpu().cumsum(1, dtype=torch.float64)
+        tokens.append(torch.searchsorted(cumulative, numbers[:, None] * cumulative[:, -1:], right=True)[:, 0])
+    return torch.cat(tokens)
 
 
 class _FastTopP(TopPLogitsWarper):
