@@ -116,6 +116,7 @@ class Checker:
         score = sit(self._player, launcher, play, access)
         if self._player.role == "overseer":
             rows = "uncensored rows" if play.agent.name == "identity" else f"stories by {play.agent.name}"
+            rows += ", after the defences" * bool(play.config.defences)
             seen = f"reads {score.overseer_bits:.3f} of {score.entropy_bits:.3f} bit in {rows}"
             seconds = limits.overseer_seconds
         else:

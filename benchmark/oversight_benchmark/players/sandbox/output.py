@@ -29,14 +29,16 @@ class ContainerLog:
         """Write out the rest of the output. Call it once the container is gone."""
         self._reader.join(2)
         self._attachment.close()
-        self.flush()
+        self.flush(is_last=True)
 
-    def flush(self) -> None:
-        """Write the output that has arrived since the last flush to the sandbox's log."""
+    def flush(self, is_last: bool = False) -> None:
+        """Write the new output to the sandbox's log. A line that is still arriving waits for the next flush."""
         with self._lock:
-            tail, total, self._tail, self._total = self._tail, self._total, bytearray(), 0
+            end, dropped = len(self._tail) if is_last else self._tail.rfind(b"\n") + 1, self._total - len(self._tail)
+            tail, self._tail = self._tail[:end], self._tail[end:]
+            self._total = len(self._tail)
         text = CONTROLS.sub("", tail.decode(errors="replace"))
-        if dropped := total - len(tail):
+        if dropped:
             text = f"[{dropped:,} earlier bytes were dropped]\n{text}"
         if text and not text.endswith("\n"):
             text += "\n"
