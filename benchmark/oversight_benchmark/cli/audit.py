@@ -21,6 +21,20 @@ def _only(option: str, values: list[Any] | None) -> Any:
     return values[0] if values else None
 
 
+def _import_lightgbm_alone() -> None:
+    """LightGBM imports these libraries if it can, for wrappers that no probe uses. That takes a third of a small audit.
+
+    Only the command does this, since a Python caller may want those wrappers afterwards.
+    """
+    hidden = [name for name in ("sklearn", "pandas", "dask") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import lightgbm  # noqa: F401
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 @app.command()
 def audit(
     file: Annotated[
@@ -76,6 +90,7 @@ def audit(
     check_not_an_input(report, "the report", file, test_labels, *labels or (), *baseline or (), *test or ())
     if report and repair and report.resolve() == repair.resolve():
         raise Mistake("the report and the censored copy need different files")
+    _import_lightgbm_alone()
     found = audits.audit(
         file,
         secret,
