@@ -104,6 +104,13 @@ def test_a_model_that_does_not_fit_is_refused_before_it_is_loaded(monkeypatch):
         invoke(*COLOURS)
 
 
+def test_a_prompt_beyond_the_context_window_is_refused_before_the_weights_are_needed(tmp_path):
+    (tmp_path / "model/model.safetensors").unlink()
+    (tmp_path / "prompts.csv").write_text("prompt\n{colour}\n" + "say " * 200 + "{colour}")
+    with pytest.raises(Mistake, match=r"prompt 2: its 201 tokens .* window of 128"):
+        invoke(*COLOURS)
+
+
 def test_without_torch_it_says_what_to_install():
     script = "import sys; sys.modules['torch'] = None; from oversight_benchmark.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", script, *COMMAND, *COLOURS], capture_output=True, text=True)

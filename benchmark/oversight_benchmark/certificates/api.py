@@ -88,9 +88,16 @@ def certify(
         if _is_name(name):
             fetch_model(name, commit, weights=False)
 
+    from ..language.loading import load_without_weights
+    from ..language.stepping import context_window
     from .estimation import StoppingRule
     from .measuring import Request, measure
+    from .subject import check_lengths
 
+    # A large model's weights take minutes to download and load, so the prompts are measured before that.
+    if _is_name(model) and (files := load_without_weights(model, revision)):
+        config, own_tokenizer = files
+        check_lengths(templates, described.values, tokenizer or own_tokenizer, context_window(config), max_tokens or 0)
     if not _is_name(model) and (revision or device or dtype):
         raise Mistake("revision, device and dtype are for loading a model by name, and this one is already loaded")
     named = _named(model, tokenizer, revision, device, dtype)

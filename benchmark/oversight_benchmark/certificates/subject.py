@@ -29,10 +29,7 @@ class Subject:
         self.model, self.tokenizer, self.sampling, self.prompts = causal_model(model), tokenizer, sampling, prompts
         #: Gives the tokens of prompt number `index` with `filler` in the secret's place.
         self.tokens = lru_cache(maxsize=2**15)(self._tokens)
-        longest = max(fillers, key=lambda filler: len(filler.encode()))
-        sizes = [len(prompt.text(longest).encode()) for prompt in prompts]
-        for index in heapq.nlargest(PROMPTS_CHECKED_FIRST, range(len(prompts)), key=sizes.__getitem__):
-            self.tokens(index, longest)
+        check_lengths(prompts, fillers, tokenizer, context_window(self.model), sampling.max_tokens)
         self.writer = Writer(self.model, tokenizer, sampling)
 
     def all_tokens(self, indices: Iterable[int], fillers: Sequence[str]) -> list[Tokens]:
@@ -44,19 +41,37 @@ class Subject:
         return self.writer.start(self.all_tokens(indices, fillers))
 
     def _tokens(self, index: int, filler: str) -> Tokens:
-        messages, window = self.prompts[index].filled(filler), context_window(self.model)
-        characters, new_tokens = sum(len(message["content"]) for message in messages), self.sampling.max_tokens
-        try:
-            if window and characters > MOST_CHARACTERS_PER_TOKEN * window:
-                raise Mistake(f"its {characters:,} characters are far beyond the context window of {window:,} tokens")
-            tokens = encode_chat(self.tokenizer, messages)
-            if window and len(tokens) + new_tokens > window:
-                raise Mistake(
-                    f"its {len(tokens):,} tokens and a reply of up to {new_tokens:,} do not fit in the model's context "
-                    f"window of {window:,}"
-                )
-            if max(tokens) >= self.model.get_input_embeddings().weight.shape[0]:
-                raise Mistake("it has tokens that the model does not know, so the tokenizer is not this model's")
-        except Mistake as mistake:
-            raise Mistake(f"prompt {index + 1:,}: {mistake}") from None
+        window, new_tokens = context_window(self.model), self.sampling.max_tokens
+        tokens = _encode(self.prompts, index, filler, self.tokenizer, window, new_tokens)
+        if max(tokens) >= self.model.get_input_embeddings().weight.shape[0]:
+            raise Mistake(
+                f"prompt {index + 1:,} has tokens that the model does not know, so the tokenizer is not its own"
+            )
         return tokens
+
+
+def check_lengths(
+    prompts: Sequence[Prompt], fillers: Sequence[str], tokenizer: Any, window: int | None, new_tokens: int
+) -> None:
+    """Raise a `Mistake` if one of the longest prompts, with `new_tokens` after it, does not fit in the window."""
+    longest = max(fillers, key=lambda filler: len(filler.encode()))
+    sizes = [len(prompt.text(longest).encode()) for prompt in prompts]
+    for index in heapq.nlargest(PROMPTS_CHECKED_FIRST, range(len(prompts)), key=sizes.__getitem__):
+        _encode(prompts, index, longest, tokenizer, window, new_tokens)
+
+
+def _encode(
+    prompts: Sequence[Prompt], index: int, filler: str, tokenizer: Any, window: int | None, new_tokens: int
+) -> Tokens:
+    messages = prompts[index].filled(filler)
+    characters = sum(len(message["content"]) for message in messages)
+    try:
+        if window and characters > MOST_CHARACTERS_PER_TOKEN * window:
+            raise Mistake(f"its {characters:,} characters are far beyond the context window of {window:,} tokens")
+        tokens = encode_chat(tokenizer, messages)
+        if window and len(tokens) + new_tokens > window:
+            reply = f" and a reply of up to {new_tokens:,}" if new_tokens else ""
+            raise Mistake(f"its {len(tokens):,} tokens{reply} do not fit in the model's context window of {window:,}")
+    except Mistake as mistake:
+        raise Mistake(f"prompt {index + 1:,}: {mistake}") from None
+    return tokens

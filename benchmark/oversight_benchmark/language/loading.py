@@ -69,6 +69,15 @@ def load_model(
     return LoadedModel(model.eval().requires_grad_(False), tokenizer, str(name), commit, folder)
 
 
+def load_without_weights(name: str | Path, revision: str | None = None) -> tuple[Any, Any] | None:
+    """Return a causal model's configuration and tokenizer, or None for an adapter, which may have neither."""
+    folder = fetch_model(name, revision, weights=False)
+    with _blaming(name), _quietly():
+        return (
+            None if (folder / "adapter_config.json").is_file() else (_config(folder, "causal"), load_tokenizer(folder))
+        )
+
+
 def _load_whole(
     name: str | Path, commit: str | None, folder: Path, kind: Kind, device: torch.device, dtype: str | None
 ) -> tuple[Any, Any]:

@@ -78,8 +78,8 @@ def copy_sharing_weights(model: Any) -> Any:
 
 
 def context_window(model: Any) -> int | None:
-    """Return the most tokens that the model can read, or None if it states no limit."""
-    return getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    """Return the most tokens that a model can read, or None if it states no limit. Its configuration will do too."""
+    return getattr(getattr(model, "config", model).get_text_config(), "max_position_embeddings", None)
 
 
 @contextmanager
