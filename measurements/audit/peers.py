@@ -16,7 +16,7 @@ from oversight_protocol import bits, calibrate
 
 warnings.filterwarnings("ignore", module="sklearn")
 
-AUTOGLUON_SECONDS = 45
+AUTOGLUON_SECONDS = 20
 
 PEERS = {
     "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=300)),

@@ -1,4 +1,4 @@
-"""The audit and its peers on four folds of real data, after linear erasure: real.py [DATA[-ERASER] ...].
+"""Compares the probes with their peers on real data after linear erasure: real.py RESULTS.json [READER ...].
 
 Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and `pip install transformers`.
 """
@@ -6,18 +6,17 @@ Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes a
 import gzip
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from peers import PEERS, peer_bits
+from comparison import compare
 from sklearn.linear_model import LogisticRegression
 
-from oversight_benchmark import audit
-from oversight_benchmark.audits.splitting import random_folds
 from oversight_benchmark.tasks.adult import read_adult
 from oversight_services.agents.honest.censors import fit_leace
 
-AUDITED = 6000
+ROWS = 3000
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -43,8 +42,8 @@ def pictures():
 
 def sentences():
     """The secret is whether a quotation was filed under computing or science."""
-    cache = Path(tempfile.gettempdir()) / "oversight-fortunes.npz"
-    if not cache.exists():
+    saved = Path(tempfile.gettempdir()) / "oversight-fortunes.npz"
+    if not saved.exists():
         import torch
         from transformers import AutoModel, AutoTokenizer
 
@@ -55,53 +54,45 @@ def sentences():
             for file in files
             for quote in file.read_text(errors="replace").split("\n%\n")
         }
-        texts = sorted((text for text in quotes if 20 < len(text) < 300), key=len)
+        texts = sorted((text for text in quotes if 20 < len(text) < 120), key=len)
         tokenizer, model, parts = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL), []
         for start in range(0, len(texts), 64):
             tokens = tokenizer(texts[start : start + 64], padding=True, return_tensors="pt")
             with torch.no_grad():
                 sums = (model(**tokens).last_hidden_state * tokens.attention_mask[..., None]).sum(dim=1)
             parts.append(torch.nn.functional.normalize(sums).numpy())
-        np.savez(cache, x=np.concatenate(parts), s=np.array([quotes[text] for text in texts], int))
-    with np.load(cache) as saved:
-        return saved["x"], saved["s"]
+        np.savez(saved, x=np.concatenate(parts), s=np.array([quotes[text] for text in texts], int))
+    with np.load(saved) as arrays:
+        return arrays["x"], arrays["s"]
 
 
 def fit_inlp(x, s, rounds=30):
     """Iterated null-space projection (Ravfogel et al., 2020)."""
-    projection = np.eye(x.shape[1], dtype=np.float32)
+    projection, x = np.eye(x.shape[1], dtype=np.float32), x.copy()
     for _ in range(rounds):
-        direction = LogisticRegression(max_iter=50).fit(x @ projection, s).coef_[0] @ projection
+        direction = LogisticRegression(max_iter=50).fit(x, s).coef_[0] @ projection
         projection -= np.outer(direction, direction) / (direction @ direction)
+        x -= np.outer(x @ direction, direction) / (direction @ direction)
     return lambda rows: rows @ projection
 
 
+@cache
 def erased(data, fit):
-    """The eraser never sees the audited rows.
+    """Return the rows to measure on, after an eraser that was fitted on other rows, and their secrets.
 
     Dead columns are dropped: an eraser's rounding error would fill them with what it removes, which is an easy leak.
     """
     x, s = data()
     x = x[:, x.std(axis=0) > 1e-6]
-    audited, fitted = np.split(np.random.default_rng(0).permutation(len(s))[: 3 * AUDITED], [AUDITED])
-    return fit(x[fitted], s[fitted])(x[audited]), s[audited]
+    measured, fitted = np.split(np.random.default_rng(0).permutation(len(s))[: 6 * ROWS], [2 * ROWS])
+    return fit(x[fitted], s[fitted])(x[measured]), s[measured]
 
 
-def main(*names):
-    print(f"| Data | Eraser | Audit | Probe | Linear AUC | {' | '.join(PEERS)} |\n{'|---' * 8}|")
-    for data in (adult, common, pictures, sentences):
-        for eraser, fit in {"LEACE": fit_leace, "INLP": fit_inlp}.items():
-            if not names or {data.__name__, f"{data.__name__}-{eraser}"} & set(names):
-                x, s = erased(data, fit)
-                found = audit(x, s, independent=True)
-                folds = random_folds(np.arange(len(s)), s, np.random.default_rng(0))
-                scores = [
-                    [peer_bits(make, x, s, fold.training, fold.test, 3) for fold in folds] for make in PEERS.values()
-                ]
-                peers = [f"{np.mean(each):.3f}" for each in scores]
-                ours = f"{found.leak_bits:.3f} | {found.probe} | {found.probes[0].auc:.2f}"
-                print(f"| {data.__name__} | {eraser} | {ours} | {' | '.join(peers)} |", flush=True)
-
+SETS = {
+    f"{data.__name__}, {eraser}": lambda rng, n, data=data, fit=fit: erased(data, fit)
+    for data in (adult, common, pictures, sentences)
+    for eraser, fit in {"LEACE": fit_leace, "INLP": fit_inlp}.items()
+}
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    compare(SETS, ROWS, sys.argv[1], sys.argv[2:])
