@@ -7,6 +7,8 @@ import torch
 
 from model_support import ENCODER_MODEL, need_model
 from oversight_benchmark import Mistake, audit
+from oversight_benchmark.audits.repair import write_censored
+from oversight_benchmark.tables import Roles, load_dataset
 
 
 def applicants(rows=600, direct=0.0, seed=0):
@@ -115,6 +117,19 @@ def test_a_repaired_copy_keeps_its_form_and_loses_the_leak(tmp_path, name):
     numbers = frame[["age", "pay"]]
     moved = (((copy[["age", "pay"]] - numbers) / numbers.std(ddof=0)) ** 2).to_numpy().mean()
     assert found.repair.distortion == pytest.approx(moved) and moved < 0.6
+
+
+def test_a_repair_of_a_text_file_keeps_its_dates_gaps_one_hot_sets_and_given_columns(tmp_path):
+    frame = applicants(300).assign(hired=pd.date_range("2020-01-01", periods=300), remote=["yes", "no", None] * 100)
+    grades = pd.get_dummies(pd.qcut(frame.pay, 3, labels=["low", "mid", "top"]), dtype=int)
+    frame.join(grades).assign(pay=frame.pay.where(frame.index % 10 > 0)).to_csv(tmp_path / "t.csv", index=False)
+    repair, _ = write_censored(load_dataset(tmp_path / "t.csv", Roles("sex", given=["job"])), tmp_path / "c.csv", 0)
+    copy = pd.read_csv(tmp_path / "c.csv", parse_dates=["hired"])
+    assert copy.job.equals(frame.job) and copy.hired.between("2020-01-01", "2020-10-26").all()
+    assert 10 < copy.pay.isna().sum() < 50
+    assert (copy[list(grades)].sum(axis=1) == 1).all()
+    changed = [copy.remote.fillna("") != frame.remote.fillna(""), (copy[list(grades)] != grades).any(axis=1)]
+    assert 0 < repair.categories_changed == pytest.approx(np.mean(changed))
 
 
 def test_a_repair_refuses_what_it_cannot_censor_and_never_overwrites_its_input(tmp_path):

@@ -1,6 +1,6 @@
 """Writes a copy of a table from which the `transport` agent's censor has removed the secret as well as it can."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +29,8 @@ class _Coded:
     #: The squared change of each number, or whether each category changed, given the decoded values.
     change: Callable[[Array], Array]
     is_category: bool = False
+    #: It stands for several of the user's columns, which together spell one category.
+    is_one_hot: bool = False
 
 
 def write_censored(dataset: Dataset, path: Path, seed: int) -> tuple[Repair, Dataset]:
@@ -42,11 +44,12 @@ def write_censored(dataset: Dataset, path: Path, seed: int) -> tuple[Repair, Dat
         raise Mistake(f"--repair needs at least {FEWEST_ROWS} rows")
     codes = np.column_stack([readings[0].codes for readings in table.secrets])
     s = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-    coded = [_code(name, values, dataset.features) for name, values in dataset.features.named]
+    coded = list(_code_all(dataset.features))
     censored = _censor(np.hstack([column.x for column in coded], dtype=np.float32), s, rng)
     blocks = np.split(censored, np.cumsum([column.x.shape[1] for column in coded])[:-1], axis=1)
     values = [column.decode(block, rng) for column, block in zip(coded, blocks, strict=True)]
-    write_columns(path, [*dataset.context.named, *zip(dataset.features.names, values, strict=True)])
+    apart = [each for one, new in zip(coded, values, strict=True) for each in (new.T if one.is_one_hot else [new])]
+    write_columns(path, [*dataset.context.named, *zip(dataset.features.names, apart, strict=True)])
 
     def mean_change(of_categories: bool) -> float:
         changes = [one.change(new) for one, new in zip(coded, values, strict=True) if one.is_category == of_categories]
@@ -75,6 +78,32 @@ def _censor(x: Array, s: Array, rng: np.random.Generator) -> Array:
     return censored
 
 
+def _code_all(columns: Columns) -> Iterator[_Coded]:
+    """Adjacent columns that are one-hot are censored as one category, so that each row still has exactly one 1."""
+    start = 0
+    while start < len(columns.named):
+        if flags := _one_hot_run(columns, start):
+            run = np.column_stack([values for _, values in columns.named[start : start + len(flags)]])
+            yield replace(_categories(run, np.argmax(flags, axis=0)), is_one_hot=True)
+        else:
+            yield _code(*columns.named[start], columns)
+        start += len(flags) or 1
+
+
+def _one_hot_run(columns: Columns, start: int) -> list[Array]:
+    """The columns from `start` on that together have one 1 in each row, as numbers. Empty if there are none."""
+    flags, total = [], np.zeros(columns.length)
+    for _, values in columns.named[start:]:
+        alike = values.ndim == 1 and values.dtype == columns.named[start][1].dtype and values.dtype.kind != "O"
+        found = as_amounts(values, columns) if alike else None
+        if found is None or not np.isin(found[0], (0, 1)).all() or (total := total + found[0]).max() > 1:
+            break
+        flags.append(found[0])
+        if total.all():
+            return flags
+    return []
+
+
 def _code(name: str, values: Array, columns: Columns) -> _Coded:
     if values.dtype.kind == "O" and all(np.ndim(cell) for cell in values) and len(set(map(np.shape, values))) == 1:
         values = np.array(values.tolist())
@@ -96,8 +125,11 @@ def _categories(values: Array, codes: Array) -> _Coded:
         totals = np.maximum(weights, 0).cumsum(axis=1)
         return values[firsts[(totals < rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)]]
 
-    spelled = values[firsts[codes]].astype(str)
-    return _Coded(np.eye(len(firsts))[codes], decode, lambda new: new.astype(str) != spelled, is_category=True)
+    def change(new: Array) -> Array:
+        before, after = np.split(identify(np.concatenate([values, new]).ravel())[0], 2)
+        return (before != after).reshape(len(new), -1).any(axis=1)
+
+    return _Coded(np.eye(len(firsts))[codes], decode, change, is_category=True)
 
 
 def _numbers(values: Array) -> _Coded:
