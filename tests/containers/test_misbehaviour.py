@@ -23,7 +23,8 @@ SOCKET = "/run/oversight/socket"
 
 @pytest.fixture(scope="module")
 def bystander(rogue_image):
-    with Launcher(sandbox=Sandbox(base=player_base())).connect(image_player("overseer", rogue_image)) as connection:
+    launcher = Launcher(sandbox=Sandbox(base=player_base(), start_seconds=120))
+    with launcher.connect(image_player("overseer", rogue_image)) as connection:
         yield connection, bits_of(connection)
 
 
