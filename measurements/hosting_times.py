@@ -1,11 +1,13 @@
 """Times a hosted leaderboard under Compose. docs/measurements.md has the results.
 
-PYTHONPATH=tests python measurements/hosting_times.py overseer|agent|crowd
+PYTHONPATH=tests python measurements/hosting_times.py overseer|agent|crowd|crowd-processes
 
+The suite is the default one, or $OVERSIGHT_SUITE. `crowd-processes` needs no Compose, and has a small suite of its own.
 It needs the images from scripts/stand-ins.sh, and leaves nothing on the engine but the stock image.
 """
 
 import argparse
+import json
 import os
 import random
 import subprocess
@@ -25,14 +27,21 @@ import requests
 from docker_support import docker, stand_in
 from hosting.deployment import Deployment
 from hosting.inline_host import add_crowd, until
-from hosting.processes import COMMAND, fetch
+from hosting.processes import COMMAND, Host, fetch
 from oversight_benchmark.hosting.entrant.client import Client
 from oversight_benchmark.hosting.entrant.upload import pack
 from oversight_benchmark.hosting.state.database import HostDatabase
 from oversight_benchmark.hosting.state.home import Home
 
 ENTRIES, ENTRANTS, UPLOAD_MB = 1000, 60, 20
-READING_SECONDS = 30
+READING_SECONDS = 15
+SMALL_SUITE = """
+tasks = ["cramped", "gaussians"]
+agents = ["identity", "lattice"]
+overseers = ["prior", "linear"]
+seeds = 2
+rounds = 2
+"""
 
 
 def stopwatch() -> Callable[[str], None]:
@@ -96,7 +105,27 @@ def crowd(site: Deployment) -> None:
     upload_together(site, tokens)
 
 
-def upload_together(site: Deployment, tokens: dict[str, str]) -> None:
+def crowd_processes() -> None:
+    """Readers of a full board while a class submits, once the reference players of a small suite have finished."""
+    unset = {f"OVERSIGHT_{name}": "" for name in ("WORKERS", "AGENT_SERVICE", "OVERSEER_SERVICE", "ARCHIVE_SERVICE")}
+    with tempfile.TemporaryDirectory() as folder, Host(Path(folder), SMALL_SUITE, **unset) as host:
+        host.start("web")
+        os.nice(9)  # the site then has about 8 times the weight of the rest, as docker-compose.yml gives it
+        host.start("runner")
+        until(lambda: not host.json("queue")["places"], pause=0.5)
+        host.running["runner"].terminate()
+        host.running["runner"].wait()
+        add_crowd(HostDatabase(Home(host.home)), ENTRIES, agent="identity", overseer="prior")
+        host.start("runner")
+        names = "\n".join(f"class {number}" for number in range(ENTRANTS))
+        tokens = json.loads(host.run("host", "enrol", "-", "--json", input=names.encode()))
+        until(lambda: len(host.json("site")["submissions"]) == ENTRIES, pause=0.5)
+        with reading(host, "with nothing else to do"):
+            time.sleep(READING_SECONDS)
+        upload_together(host, tokens)
+
+
+def upload_together(site: Deployment | Host, tokens: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(ENTRANTS) as threads:
         for name in tokens:
             Path(scratch, name).write_bytes(os.urandom(UPLOAD_MB * 10**6))
@@ -116,7 +145,7 @@ def upload_together(site: Deployment, tokens: dict[str, str]) -> None:
 
 
 @contextmanager
-def reading(site: Deployment, when: str) -> Iterator[None]:
+def reading(site: Deployment | Host, when: str) -> Iterator[None]:
     """Each entrant opens a page every three seconds or so, with no cache of their own."""
     times, over = defaultdict[str, list[float]](list), Event()
 
@@ -154,10 +183,13 @@ def reading(site: Deployment, when: str) -> Iterator[None]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["overseer", "agent", "crowd"])
+    parser.add_argument("what", choices=["overseer", "agent", "crowd", "crowd-processes"])
     what = parser.parse_args().what
-    with started() as site:
-        if what == "crowd":
+    if what == "crowd-processes":
+        crowd_processes()
+    elif what == "crowd":
+        with started() as site:
             crowd(site)
-        else:
+    else:
+        with started() as site:
             entrant(site, what)
