@@ -32,6 +32,7 @@ def _probes(found: "Audit", level: float) -> str:
         axes = figure.subplots()
         bars = axes.barh(names, [*bits, found.leak_bits], color=colours)
         axes.bar_label(bars, fmt="%.3f", padding=3, fontsize=8)
+        axes.tick_params(axis="y", labelsize=8)
         axes.axvline(found.entropy_bits, color="#888888", linestyle=":", linewidth=1, label="the whole secret")
         if found.baseline:
             axes.axvline(found.baseline.leak_bits, color=COLOURS[0], linestyle="--", linewidth=1, label="the original")
