@@ -17,7 +17,7 @@ from .waves import CHECKED, Proposer, Pursuit, on_grids
 View = Callable[[Array], Array]
 
 MOST_COLUMNS = 64
-CLEARER = 1.05
+WORTH_FITTING = 0.6  # of the strongest confirmation so far; a code of many waves shows only weakly in each
 WARPS: tuple[View, ...] = (
     np.square,
     np.abs,
@@ -52,8 +52,8 @@ def curves(data: ProbeData) -> Scorer | None:
             pursuit = Pursuit(seen, needed).run(proposers)
             if not pursuit.scorer or not data.shows(pursuit.bits):
                 continue
-            # One leak shows in most systems, and fitting is slow, so a later system must show it more clearly.
-            needed = max(needed, CLEARER * pursuit.strongest)
+            # One leak shows in most systems, and fitting is slow, so systems that show it faintly are passed over.
+            needed = max(needed, WORTH_FITTING * pursuit.strongest)
             found = [max([*found, (after(unit, view), pursuit)], key=lambda each: each[1].bits)]
             if data.solved(pursuit.bits):
                 return after(found[0][0], pursuit.scorer)
