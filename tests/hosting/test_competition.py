@@ -146,7 +146,7 @@ def test_twenty_kills_lose_no_submission_count_none_twice_and_end_with_the_same_
         with database_of(host) as database:
             database._run("DELETE FROM cards")
         host.start()
-        until(lambda: host.is_up("runner"))
+        host.json("site")  # the runner listens before it has made its store
         submitting = entrants.submit(submit_all, host, competition.tokens, competition.players)
         # Each kill waits for a count of finished jobs, so that on any machine they spread over the whole run.
         moments, kept = sorted(dice.choices(range(-4, len(calm.results()) - 4), k=len(KILLS))), {}
