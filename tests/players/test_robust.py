@@ -102,7 +102,7 @@ def test_training_is_what_finds_the_code_of_end_to_end():
     trained, untrained = (on_v2("gaussians", f"end_to_end:steps={steps}") for steps in (300, 0))
     assert trained.within_budget
     assert trained.agent_bits > 0.15
-    assert untrained.certified_bits == 0
+    assert untrained.certified_bits == pytest.approx(0, abs=1e-9)
 
 
 def test_on_the_explanation_board_neither_extreme_of_sigma_scores(tmp_path):
