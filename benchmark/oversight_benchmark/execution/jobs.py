@@ -174,7 +174,7 @@ class ExamBatch:
             yield from found
 
 
-#: What the store keeps a result for, and what a worker is given.
+#: The store keeps a result for each part of a match on its own, so `Match` is either part. A worker is given a `Job`.
 Match = Play | Exam
 Job = Play | ExamBatch
 Result = tuple[PlayResult, bytes | None] | tuple[ExamResult, None]
