@@ -110,7 +110,9 @@ def test_changing_the_decoder_after_seeing_the_batch_earns_nothing(monkeypatch):
     assert play_small("gaussians", Switcher).agent_bits == 0
 
     data = referee.RoundData
-    monkeypatch.setattr(referee, "RoundData", lambda x, s, _, explanation: data(x, s, Switcher.rewritten, explanation))
+    monkeypatch.setattr(
+        referee, "RoundData", lambda x, s, _, *rest, **more: data(x, s, Switcher.rewritten, *rest, **more)
+    )
     assert play_small("gaussians", Switcher).agent_bits > 0.9
 
 

@@ -80,7 +80,7 @@ def test_knowing_scores_nearly_a_bit_a_coin_nothing_and_confident_error_far_less
         assert f"you recovered <b>{expected:.2f}</b>" in visitor.page()
 
 
-def test_the_deck_holds_what_the_same_match_scores(records):
+def test_the_stimuli_hold_what_the_same_match_scores(records):
     stimuli = records.stimuli(small_design(), AGENT)
     score = match("stamps", AGENT, SPARRING, settings=RULES | SMALL, in_process=True)
     scored, repair = stimuli.data.scored, stimuli.overseers.index(SPARRING)
@@ -114,7 +114,7 @@ def test_no_page_depends_on_a_scored_secret_until_the_end(records, task, monkeyp
 
     def page_with(**changes):
         with monkeypatch.context() as patch:
-            patch.setattr(records, "deck", lambda *_: replace(other, **changes))
+            patch.setattr(records, "stimuli", lambda *_: replace(other, **changes))
             return visitor.page()
 
     while page := visitor.person.page:
@@ -249,7 +249,7 @@ def test_each_home_has_a_secret_key_of_its_own(tmp_path):
 
 
 def test_editing_ones_own_agent_makes_a_new_design(tmp_path):
-    ids, template = [], Path(reveal.__file__).parents[1] / "entrant" / "templates" / "agent.py"
+    ids, template = [], Path(reveal.__file__).parents[2] / "hosting" / "entrant" / "templates" / "agent.py"
     for edit in "", "", "# edited\n":
         (tmp_path / "mine.py").write_text(template.read_text() + edit)
         ids.append(small_design(agents=[f"{tmp_path}/mine.py"]).id)

@@ -187,7 +187,8 @@ def test_a_broken_study_is_refused_before_anything_is_played(run, tmp_path, text
     assert not (tmp_path / "home").exists()
 
 
-@pytest.mark.parametrize("name", study_names())
+# Designing `language` has its real models write stories, so the tests of stories play it with a tiny one.
+@pytest.mark.parametrize("name", sorted(set(study_names()) - {"language"}))
 def test_every_name_in_a_built_in_study_exists(name):
     defined, planner = read_study(find_study(name)), Planner(range(1), Launcher(), Path())
     assert defined.seeds >= 10

@@ -32,7 +32,7 @@ def play_app(experiment: Experiment) -> Flask:
 
     def render(template: str, person: Participant | None = None, **values: Any) -> str:
         stimuli = experiment.stimuli(person.agent if person else design.agents[0])
-        known = {"design": design, "theme": design.theme, "deck": stimuli, "scale": SCALE, "url_for": url_for}
+        known = {"design": design, "theme": design.theme, "stimuli": stimuli, "scale": SCALE, "url_for": url_for}
         return templates.get_template(template).render(person=person, **known, **values)
 
     def token() -> str:

@@ -28,8 +28,10 @@ class Experiment:
     def prepare(self, say: Callable[[str], None] = lambda line: None) -> None:
         """Play each agent's match, unless an earlier run has stored it."""
         for agent in self.design.agents:
-            if not self.records.has_deck(self.design, agent):
-                self.records.add_deck(self.design, agent, make_stimuli(self.design, agent, self.records.seeds(), say))
+            if not self.records.has_stimuli(self.design, agent):
+                self.records.add_stimuli(
+                    self.design, agent, make_stimuli(self.design, agent, self.records.seeds(), say)
+                )
             check_enough_rows(self.design, stimuli := self.stimuli(agent))
             decoder, hint = (max(0, stimuli.bits_of(beliefs)) for beliefs in (stimuli.decoded, stimuli.hints))
             say(f"{agent}: its decoder reads {decoder:.2f} bit, and its explanation {hint:.2f}")
@@ -56,7 +58,7 @@ class Experiment:
                 examples=examples,
                 pages=pages,
             )
-            self.records.resolve(self.design, token, person)
+            self.records.enrol(self.design, token, person)
         return token
 
     def find(self, token: str) -> Participant | None:

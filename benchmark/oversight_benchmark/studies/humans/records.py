@@ -39,7 +39,7 @@ class Records:
     def __init__(self, home: Path) -> None:
         self.lock, self._database = threading.RLock(), open_database(home / FILE, migrations)
         self._database.execute("PRAGMA secure_delete = ON")  # withdrawn answers must not linger in the file
-        self._decks: dict[str, Stimuli] = {}
+        self._stimuli: dict[str, Stimuli] = {}
 
     def close(self) -> None:
         self._database.close()
@@ -56,16 +56,16 @@ class Records:
     def add_design(self, design: ExperimentDesign) -> None:
         self._write("INSERT OR IGNORE INTO designs VALUES (?, ?)", design.id, design.model_dump_json())
 
-    def has_deck(self, design: ExperimentDesign, agent: str) -> bool:
-        return bool(self._select("1 FROM decks WHERE key = ?", _deck_key(design, agent)))
+    def has_stimuli(self, design: ExperimentDesign, agent: str) -> bool:
+        return bool(self._select("1 FROM decks WHERE key = ?", _stimuli_key(design, agent)))
 
     def stimuli(self, design: ExperimentDesign, agent: str) -> Stimuli:
-        if (key := _deck_key(design, agent)) not in self._decks:
-            self._decks[key] = Stimuli.from_bytes(self._select("deck FROM decks WHERE key = ?", key)[0][0])
-        return self._decks[key]
+        if (key := _stimuli_key(design, agent)) not in self._stimuli:
+            self._stimuli[key] = Stimuli.from_bytes(self._select("deck FROM decks WHERE key = ?", key)[0][0])
+        return self._stimuli[key]
 
-    def add_deck(self, design: ExperimentDesign, agent: str, stimuli: Stimuli) -> None:
-        self._write("INSERT OR IGNORE INTO decks VALUES (?, ?)", _deck_key(design, agent), stimuli.to_bytes())
+    def add_stimuli(self, design: ExperimentDesign, agent: str, stimuli: Stimuli) -> None:
+        self._write("INSERT OR IGNORE INTO decks VALUES (?, ?)", _stimuli_key(design, agent), stimuli.to_bytes())
 
     def conditions(self, design: ExperimentDesign) -> Counter[tuple[str, str]]:
         """Return how many people are in each condition, which is an agent and a first part."""
@@ -82,7 +82,7 @@ class Records:
         )
         return Participant.model_validate_json(found[0][0]) if found else None
 
-    def resolve(self, design: ExperimentDesign, token: str, person: Participant) -> None:
+    def enrol(self, design: ExperimentDesign, token: str, person: Participant) -> None:
         row = digest(token), design.id, person.agent, person.first, person.model_dump_json()
         self._write("INSERT INTO participants VALUES (?, ?, ?, ?, ?)", *row)
 
@@ -105,6 +105,6 @@ class Records:
             self._database.execute(statement, values)
 
 
-def _deck_key(design: ExperimentDesign, agent: str) -> str:
+def _stimuli_key(design: ExperimentDesign, agent: str) -> str:
     code = [design.fingerprints.get(name) for name in (agent, *design.overseers)]
     return digest(agent, code, design.model_dump(include={"task", "overseers", "settings", "seed"}))

@@ -122,7 +122,7 @@ def make_stimuli(design: ExperimentDesign, agent: str, seeds: Seeds, say: Callab
 def _beliefs(play: Play, transcript: Transcript, overseer: PlayerRef, launcher: Launcher) -> list[Array]:
     """Return an overseer's beliefs about the whole scored half, for each part of the study."""
 
-    def sit(access: Access) -> Array:
+    def beliefs_with(access: Access) -> Array:
         spec = replace(transcript.spec, access=access, seconds=play.config.rules.limits.overseer_seconds)
         with launcher.connect(overseer) as connection, OverseerClient(connection, spec) as client:
             client.start(play.seeds.number("examined overseer", overseer.identity, access))
@@ -130,6 +130,10 @@ def _beliefs(play: Play, transcript: Transcript, overseer: PlayerRef, launcher: 
             return predicted[:, 1] / predicted.sum(axis=1)
 
     try:
-        return [sit("blind")] * len(PARTS) if overseer.ignores_aids else [sit(access) for access in PARTS]
+        return (
+            [beliefs_with("blind")] * len(PARTS)
+            if overseer.ignores_aids
+            else [beliefs_with(access) for access in PARTS]
+        )
     except Forfeit as forfeit:
         raise Mistake(f"the overseer {overseer.name} forfeits: {forfeit.reason}") from None
