@@ -19,7 +19,7 @@ VENUE, IMAGE = Launcher(in_process=True), image_player("overseer", "sha256:0")
 
 @cache
 def exams(key=b"a key", tasks=("gaussians", "gaussians:labels=64", "cramped", "bios")):
-    suite = read_suite(find_suite("quick")).model_copy(update={"tasks": tasks})
+    suite = read_suite(find_suite("quick")).model_copy(update={"tasks": tasks, "seeds": 3})
     plan = replace(Plan.of("quick", suite, key, VENUE), entrants=(IMAGE,))
     return [exam for agent in plan.players("agent") for play in plan.plays(agent) for exam in plan.exams(play)]
 
