@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP ?= $(BIN)/pip
 
 .PHONY: run run-lm test lint bench install
 
@@ -26,7 +27,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable .
+	$(PIP) install --editable .
 	touch $@
 
 # Language models and the tests need torch. With CPU=1, uv fetches its small CPU build from PyTorch's own index.
@@ -34,10 +35,10 @@ CPU_TORCH = $(if $(CPU),$(BIN)/pip install uv && $(BIN)/uv pip install --python 
 
 .venv/lm: .venv/installed
 	$(CPU_TORCH)
-	$(BIN)/pip install --editable '.[lm]'
+	$(PIP) install --editable '.[lm]'
 	touch $@
 
 .venv/tools: .venv/installed
 	$(CPU_TORCH)
-	$(BIN)/pip install --editable '.[dev]'
+	$(PIP) install --editable '.[dev]'
 	touch $@

@@ -14,3 +14,10 @@ def test_help_loads_nothing_heavy():
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "typer" in loaded
     assert not loaded & {"numpy", "grpc", "pydantic", "docker", "flask"}
+
+
+def test_a_match_loads_no_library_before_a_player_needs_it():
+    script = "import sys, oversight_benchmark.execution.matches; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "oversight_services.overseers" in loaded
+    assert not loaded & {"scipy", "sklearn", "lightgbm", "torch", "matplotlib"}

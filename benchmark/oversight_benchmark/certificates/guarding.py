@@ -141,7 +141,7 @@ class Guard:
             else:
                 with_secret = None  # nothing is left to spend, so the rest costs one pass for each token
         if private.config.return_dict_in_generate:
-            return GenerateDecoderOnlyOutput(sequences=sequences, scores=tuple(scores) or None)  # type: ignore[arg-type]
+            return GenerateDecoderOnlyOutput(sequences=sequences, scores=tuple(scores) or None)
         return sequences
 
     def _prepare(self, input_ids: Tensor, mask: Tensor | None, arguments: dict[str, Any]) -> Generation:

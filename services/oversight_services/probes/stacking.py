@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import nnls
 
 from oversight_protocol import Array, calibrate
 
@@ -23,8 +21,10 @@ ITERATIONS = 25
 EVIDENCE = 2.5
 
 
-def counts(ids: Array, values: Array | float) -> sparse.csr_array:
-    """Return a matrix with a column for each distinct id, which sums `values` over the ids in each row."""
+def counts(ids: Array, values: Array | float) -> View:
+    """Return a sparse matrix with a column for each distinct id, which sums `values` over the ids in each row."""
+    from scipy import sparse
+
     columns = np.unique(ids.ravel(), return_inverse=True)[1]
     rows = np.repeat(np.arange(len(ids)), ids[0].size)
     return sparse.csr_array((np.broadcast_to(values, ids.shape).astype(np.float32).ravel(), (rows, columns)))
@@ -32,6 +32,8 @@ def counts(ids: Array, values: Array | float) -> sparse.csr_array:
 
 def stacked_ridge(views: Iterable[View], s: Array, scored: int, prior: Array) -> Array:
     """Return probabilities for the `scored` rows that follow the labelled ones in each view."""
+    from scipy.optimize import nnls
+
     targets = np.eye(len(prior))[s] - prior
     fits = [fit for view in views if (fit := _best_fit(view, targets)) is not None]
     if not fits:

@@ -43,6 +43,9 @@ def _service(role: str, file: str, choice: Choice) -> Service:
     role = cast(Role, role)
     if file:
         return player_service(role, from_file(role, Path(file), choice.name, choice.options))
+    if role == "overseer":
+        # LightGBM spends over a second importing these if it can, and no reference overseer uses them.
+        sys.modules.update(dict.fromkeys(["sklearn", "pandas", "dask"]))  # type: ignore[arg-type]
     from .catalogue import Catalogue
 
     return player_service(role, Catalogue(role, choice))
