@@ -20,15 +20,18 @@ def made(task, **options):
     return choose_task(task, {name: str(value) for name, value in options.items()}).make()
 
 
-@pytest.mark.parametrize("family", ["llama", "gpt2"])
-def test_shared_prefixes_give_the_models_own_probabilities(task, model_folder, tmp_path, monkeypatch, family):
+@pytest.mark.parametrize(("family", "group_rows"), [("llama", 7), ("gpt2", 7), ("llama", 40)])
+def test_shared_prefixes_give_the_models_own_probabilities(
+    task, model_folder, tmp_path, monkeypatch, family, group_rows
+):
     import torch
 
     model = tiny_model(256, family)
     model.save_pretrained(shutil.copytree(model_folder, tmp_path / "model"))
     (tmp_path / "prompts.txt").write_text("".join(f"Once {'w1 ' * (n % 3)}w{n}\n" for n in range(9)))
     writer = made(task, model=tmp_path / "model", prompts=tmp_path / "prompts.txt", top=3).writer
-    monkeypatch.setattr("oversight_benchmark.tasks.stories.prefix_tree.GROUP_ROWS", 7)
+    monkeypatch.setattr("oversight_benchmark.tasks.stories.prefix_tree.GROUP_ROWS", group_rows)
+    monkeypatch.setattr("oversight_benchmark.tasks.stories.prefix_tree.LEAST_HALF_ROWS", 4)
     monkeypatch.setattr("oversight_benchmark.tasks.stories.writer.MAX_BATCH_ROWS", 40)
     prompts, written = np.arange(60) % 9, []
     for cores in "12":

@@ -19,6 +19,8 @@ from ...language.stepping import Stepper
 
 #: Enough rows for a CPU to multiply at full speed.
 GROUP_ROWS = 256
+#: Stories that would all fit in one group are put in two, so that a second core has work, if each gets this many.
+LEAST_HALF_ROWS = 48
 #: Keeps the logarithm finite when a model is all but certain.
 LEAST_PROBABILITY = 1e-30
 
@@ -61,12 +63,15 @@ class PrefixTree:
         run: Callable[..., Iterable[Group]],
     ) -> None:
         self._cut, self._run = cut, run
-        used, self._prefix_of_row = np.unique(prompt_of_row, return_inverse=True)
+        count = len(prompt_of_row)
+        half = (np.arange(count) >= count // 2) & (2 * LEAST_HALF_ROWS <= count <= GROUP_ROWS)
+        roots, self._prefix_of_row = np.unique(np.column_stack([half, prompt_of_row]), axis=0, return_inverse=True)
+        halves = (roots[roots[:, 0] == each, 1] for each in np.unique(half))
 
         def prefill(part: Array) -> Group:
             return cut.of(stepper.prefill([prompts[number] for number in part], length))
 
-        self._groups = list(run(prefill, _in_groups(used)))
+        self._groups = list(run(prefill, [part for used in halves for part in _in_groups(used)]))
 
     def next_tokens(self) -> tuple[Array, Array]:
         """Return each story's candidates and their probabilities, both with shape [stories, top]."""
