@@ -13,7 +13,7 @@ from oversight_benchmark.tasks.adult import read_adult
 
 
 def p_value(evidence, s, groups, rng):
-    return p_values(Permutations.of(groups).deviations(evidence, s, rng, 199)).min()
+    return p_values(Permutations.of(groups, s).deviations(evidence, rng, 199)).min()
 
 
 def alarms(rng, groups, seen_as, secrets):
@@ -47,6 +47,33 @@ def test_a_probe_that_is_reliably_right_or_wrong_is_caught_even_within_sorted_pa
     evidence[3, np.arange(200), s] += sign
     assert p_value(evidence, s, np.arange(200), rng) <= 0.01
     assert p_value(evidence, s, np.arange(200) // 2, rng) <= 0.01
+
+
+def uneven_groups(rng):
+    sizes = np.maximum(1, rng.lognormal(2.6, 1.3, 20).astype(int))
+    sizes[::5] = 1
+    return np.repeat(np.arange(20), sizes)
+
+
+@pytest.mark.parametrize("constant", [False, True])
+def test_groups_of_very_different_sizes_keep_most_rows_and_show_a_leak(constant):
+    rng, caught = np.random.default_rng(0), []
+    for _ in range(20):
+        groups = uneven_groups(rng)
+        s = rng.integers(2, size=20)[groups] if constant else rng.integers(2, size=len(groups))
+        evidence = rng.normal(size=(1, len(s), 2)) + np.eye(2)[s]
+        caught.append((p_value(evidence, s, groups, rng) <= 0.05, Permutations.of(groups, s).rows_used / len(s)))
+    assert (np.mean(caught, axis=0) > [0.8, 0.7]).all()
+
+
+def test_uneven_groups_in_which_scores_and_secrets_both_drift_raise_few_false_alarms():
+    rng, alarmed = np.random.default_rng(0), []
+    for _ in range(200):
+        groups = uneven_groups(rng)
+        times = np.concatenate([np.linspace(-1, 1, size) for size in np.bincount(groups)])
+        s = (times > rng.uniform(-1, 1, 20)[groups]) ^ rng.integers(2, size=20)[groups]
+        alarmed.append(p_value(times[:, None] * rng.normal(size=(3, 20, 2))[:, groups], s, groups, rng) <= 0.05)
+    assert np.mean(alarmed) < 0.09
 
 
 @pytest.mark.parametrize("rows", [100, 1000])
@@ -110,7 +137,7 @@ def test_folds_that_learn_from_each_other_raise_few_false_alarms_once_that_is_al
         for fold in random_folds(rows, s, rng):
             score = x[fold.test] @ x[fold.training].T @ (s[fold.training] - s[fold.training].mean())
             evidence = np.column_stack([-score, score])[None]
-            folds.append(Permutations.of(fold.test).deviations(evidence, s[fold.test], rng, 199)[:, 0])
+            folds.append(Permutations.of(fold.test, s[fold.test]).deviations(evidence, rng, 199)[:, 0])
         naive.append(p_values(np.sum(folds, axis=0)[:, None])[0] <= 0.05)
         allowed.append(p_values(pooled(folds)[:, None])[0] <= 0.05)
     assert np.mean(allowed) < 0.08 < 0.12 < np.mean(naive)

@@ -50,6 +50,8 @@ class TestedFold:
     #: What could be predicted without the rows.
     expected: Array
     scores: dict[str, Score]
+    #: How many of the test rows counted in the permutation test.
+    rows_used: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,8 @@ class CrossFit:
             raw = unexplained(raw, strata, np.hstack([expected, given.x[rows]]))
         count = max(PERMUTATIONS, int(2 * self.audits / LEAK_LEVEL))
         rng = np.random.default_rng([self.seed, index])
-        deviations = Permutations.of(groups, strata).deviations(raw, s, rng, count)
+        permutations = Permutations.of(groups, s, strata)
+        deviations = permutations.deviations(raw, rng, count)
         commonest = np.bincount(self.sample.s).argmax()
 
         def both_gains(logits: Array) -> Array:
@@ -142,7 +145,8 @@ class CrossFit:
             return Score(saved, most, roc(softmax(logits), s)[0], deviations[:, place], signal)
 
         scores = {member.probe.name: score(i, one[: len(s)] + member.offsets) for i, (member, one) in enumerate(kept)}
-        return TestedFold(reader, places, predicted, expected, scores | {BLEND: score(-1, np.log(predicted + 1e-12))})
+        scores[BLEND] = score(-1, np.log(predicted + 1e-12))
+        return TestedFold(reader, places, predicted, expected, scores, permutations.rows_used)
 
     def _worth_refitting(self) -> tuple[set[str], bool]:
         """The probes to fit for the other folds, and whether the first fold alone shows a leak."""

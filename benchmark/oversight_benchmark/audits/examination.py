@@ -11,10 +11,11 @@ from oversight_protocol.scoring import entropy_bits
 
 from ..tables import Secret, Table, join_groups
 from .attribution import carriers
+from .coverage import check_test_classes, gap_in_coverage
 from .crossfitting import CrossFit, Sample
 from .dependence import drifts, is_sorted, likely_people, slow_blocks
 from .findings import DOUBT_LEVEL, LEAK_LEVEL, Audit
-from .measures import leak_bits, measure
+from .measures import leak_bits, measure, reads_single_rows
 from .readers import PHRASES, Inputs, Map
 from .sensitivity import Planting
 from .splitting import Fold, contiguous_folds, fixed_folds, latest, random_folds
@@ -54,12 +55,14 @@ class Examination:
     ) -> None:
         self.seed, self.each, self.deadline, self.independent, self.audits = seed, each, deadline, independent, audits
         self.table, self.rng = inputs.table, np.random.default_rng(seed)
-        self.found = _counted(self.table, secret)
+        self.secret, self.found = secret, _counted(self.table, secret)
         rows = np.flatnonzero(secret.codes >= 0)
         if len(rows) > MOST_ROWS:
             rows = np.sort(self.rng.choice(rows, MOST_ROWS, replace=False))
             self.found.notes.append(f"A random {MOST_ROWS:,} of the rows were used.")
         is_test, times = self.table.dataset.is_test, self.table.times
+        if is_test is not None:
+            check_test_classes(secret, is_test)
         if times is not None and len(rows):
             rows = rows[np.argsort(times[rows], kind="stable")]
         self.is_test = None if is_test is None else is_test[rows]
@@ -96,11 +99,13 @@ class Examination:
             if not fit.leaks:
                 break
         measure(found, fit)
-        found.complete = not fit.reader.missed and found.rows_audited >= found.rows_in_rare_classes
+        gap = gap_in_coverage(fit, self.secret, self.is_test)
+        found.complete = not (fit.reader.missed or gap)
         if fit.leaks:
+            found.notes += [gap] if gap else []
             self._explain_leak(fit)
         else:
-            self._explain_silence(fit)
+            self._explain_silence(fit, gap)
         return found
 
     def _cross_fit(self, groups: Array, are_blocks: bool = False) -> CrossFit | str:
@@ -165,7 +170,7 @@ class Examination:
         else:
             measure(found, cautious)
             outcome = f"no leak is shown ({amount(found.leak_bits)} bit)"
-        found.complete = not fit.reader.missed
+        found.complete = not (fit.reader.missed or gap_in_coverage(fit, self.secret, self.is_test))
         found.reason = (
             f"Taken as independent, the rows leak {amount(found.independent_bits)} bit. But {doubt.reason}, and "
             f"allowing for that, {outcome}. {doubt.advice}"
@@ -196,9 +201,9 @@ class Examination:
             expected, classes = fit.reader.expected(sample.rows), list(self.found.classes)
             self.found.phrases = sample.inputs.ngrams.telling(sample.rows, sample.s, expected, classes)
 
-    def _explain_silence(self, fit: CrossFit) -> None:
+    def _explain_silence(self, fit: CrossFit, gap: str | None) -> None:
         found = self.found
-        if not self._late():
+        if not (gap or self._late()):
             planting = Planting.of(
                 self.table, self.sample.rows, fit.groups, fit.folds[0], fit.reader.prior, fit.bar, self.seed
             )
@@ -209,10 +214,15 @@ class Examination:
             found.reason = "Even strong codes planted in these rows went unseen, so finding nothing means little."
         elif fit.reader.missed:
             found.reason = f"The budget ran out before these probes: {', '.join(fit.reader.missed)}."
-        elif not found.complete:
-            found.reason = "Most rows are in classes too rare to test. Merge some classes, or use --bins."
+        elif gap:
+            found.reason = gap
         elif found.p_value <= DOUBT_LEVEL:
             found.reason = "There is a hint of a leak, too weak to tell from luck. More rows would settle it."
+        elif reads_single_rows(fit):
+            found.reason = (
+                f"The probes read {amount(found.leak_bits)} bit, but with so few groups of each size that could be "
+                "luck. More groups would settle it."
+            )
         else:
             found.verdict = "none-found"
             found.reason = "No probe did better than chance. A leak of another kind may remain."

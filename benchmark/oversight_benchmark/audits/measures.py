@@ -16,6 +16,12 @@ def leak_bits(fit: CrossFit) -> float:
     )
 
 
+def reads_single_rows(fit: CrossFit) -> bool:
+    """Whether the blend's gain would be beyond doubt if every row were a group of its own."""
+    saved = np.concatenate([score.gains for score in fit.scores(BLEND)])
+    return fit.tested_groups < len(saved) and lower_bound(saved, np.arange(len(saved))) > 0
+
+
 def _on_every_fold(fit: CrossFit, *names: str) -> list[str]:
     return [name for name in names if len(fit.scores(name)) == len(fit.tested)]
 

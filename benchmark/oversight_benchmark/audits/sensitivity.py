@@ -82,7 +82,7 @@ class Planting:
     def weakest(self, code: str) -> Sensitivity:
         rng, (write, seek) = np.random.default_rng([self.seed, len(code)]), CODES[code]
         training, test, groups = self.training, self.test, self.groups
-        scaler, permutations = RobustScaler.fit(training), Permutations.of(groups[len(training) :])
+        scaler = RobustScaler.fit(training)
         bit = write(np.vstack([scaler(training), scaler(test)]), scaler.widest, rng)
         noise = rng.normal(size=groups.max() + 1)[groups]
         probes = [Probe("planted", seek, code, 0, raw=seek is learners.linear)]
@@ -93,7 +93,8 @@ class Planting:
             if not blend.members:
                 return False
             evidence = np.array(blend.evidence(test, blend.members))
-            return bool(abs(permutations.deviations(evidence, s[len(training) :], rng, 199)[0, 0]) > self.bar)
+            permutations = Permutations.of(groups[len(training) :], s[len(training) :])
+            return bool(abs(permutations.deviations(evidence, rng, 199)[0, 0]) > self.bar)
 
         low, high = -1, len(SEPARATIONS)
         while high - low > 1 and bit.any() and not bit.all():

@@ -22,7 +22,7 @@ class Fold:
 def random_folds(groups: Array, s: Array, rng: np.random.Generator, cross_fit: bool = True) -> list[Fold]:
     """Deal whole groups into folds, with each class spread evenly. Without `cross_fit`, return only one fold."""
     positions, sizes = _positions(groups, s, rng), np.bincount(groups)
-    positions[sizes > max(len(s) / 20, 10 * sizes.mean())] = 2  # such as blank rows, which would be most of a test
+    positions[too_large(sizes)] = 2
     share = 1 / FOLDS if cross_fit else min(1 / FOLDS, MOST_TEST_GROUPS / len(sizes))
     folds = []
     for index in range(FOLDS if cross_fit else 1):
@@ -30,6 +30,11 @@ def random_folds(groups: Array, s: Array, rng: np.random.Generator, cross_fit: b
         turned = np.where(positions < 1, (positions - index * share) % 1, positions)[groups]
         folds.append(_fold(groups, turned, turned >= share, turned < share))
     return folds
+
+
+def too_large(sizes: Array) -> Array:
+    """Mark the groups that would be most of a fold. Probes only learn from these, and are never tested on them."""
+    return sizes > np.clip(10 * sizes.mean(), sizes.sum() / 20, sizes.sum() / FOLDS)
 
 
 def contiguous_folds(groups: Array, s: Array, rng: np.random.Generator, cross_fit: bool = True) -> list[Fold]:

@@ -10,6 +10,9 @@ from oversight_protocol.scoring import FLOOR
 
 PERMUTATIONS = 1999
 STRATUM = 12  # groups
+SIZE_RATIO = 1.5  # between the groups of one stratum, if secrets vary within groups
+#: Secrets count as constant within groups if they differ there at most this share as often as between strangers.
+NEARLY_CONSTANT = 0.05
 ROC_POINTS = 51
 
 
@@ -17,46 +20,95 @@ ROC_POINTS = 51
 class Permutations:
     """Hands whole groups' runs of secrets to other groups, forwards or backwards.
 
-    Runs must be equally long to be swapped, so groups of about one size form a stratum and are cut to its shortest.
+    Runs must be equally long to be swapped, so the groups of a stratum are thinned to its shortest. If each group has
+    one secret, that loses nothing, since a row that is kept gets the mean evidence of those that it stands for.
+    Otherwise the other rows are lost, so a stratum holds only groups of nearly one size.
     """
 
+    s: Array
+    #: The rows that are kept, each array shaped (groups, length).
     strata: list[Array]
+    #: Each row's weight, for each stratum.
+    weights: list[float]
+    #: If evidence is averaged, the rows at which its spans begin.
+    spans: Array | None
 
     @classmethod
-    def of(cls, groups: Array, alike: Array | None = None) -> "Permutations":
+    def of(cls, groups: Array, s: Array, alike: Array | None = None) -> "Permutations":
         """Each group's rows must lie side by side. With `alike`, a code for each row, swaps keep to one code."""
         starts = np.flatnonzero(np.r_[True, np.diff(groups) != 0])
         sizes, codes = np.diff(starts, append=len(groups)), np.zeros(len(starts), int)
         if alike is not None:
             lowest = np.minimum.reduceat(alike, starts)
             codes = np.where(lowest == np.maximum.reduceat(alike, starts), lowest, -1)
-        order, strata = np.lexsort((sizes, codes)), []
+        order, constant, strata = np.lexsort((sizes, codes)), _nearly_constant(s, sizes), []
         for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-            cuts = [0]
-            for cut in np.flatnonzero(np.diff(sizes[members])) + 1:
-                if cut - cuts[-1] >= STRATUM and len(members) - cut >= STRATUM:
-                    cuts.append(int(cut))
-            for part in np.split(members, cuts[1:]):
+            for part in np.split(members, (_cuts_by_count if constant else _cuts_by_ratio)(sizes[members])):
                 length = sizes[part].min()
                 strata.append(starts[part, None] + np.arange(length) * sizes[part, None] // length)
-        return cls([rows for rows in strata if rows.size > 1])
+        averaged = constant and sum(rows.size for rows in strata) < len(s)
+        spans = np.sort(np.concatenate([rows.ravel() for rows in strata])) if averaged else None
+        strata = [rows for rows in strata if rows.size > 1]
+        # Rows of one group say less than as many separate rows would, and more than one. The longest groups have few
+        # others to swap with, so they must not outweigh the rest.
+        longest = np.sort(sizes)[-min(len(sizes), STRATUM // 2)]
+        return cls(s, strata, [min(rows.shape[1], longest) ** 0.5 / rows.shape[1] for rows in strata], spans)
 
-    def deviations(self, evidence: Array, s: Array, rng: np.random.Generator, count: int = PERMUTATIONS) -> Array:
+    @property
+    def rows_used(self) -> int:
+        """The number of rows whose evidence counts in the test."""
+        lengths = np.ones(len(self.s), int)
+        if self.spans is not None:
+            lengths[self.spans] = np.diff(self.spans, append=len(self.s))
+        return int(sum(lengths[rows].sum() for rows in self.strata))
+
+    def deviations(self, evidence: Array, rng: np.random.Generator, count: int = PERMUTATIONS) -> Array:
         """For each probe, in standard deviations, the evidence that it gave to the true secrets (first row) and to
         permuted ones. `evidence` is shaped (probes, rows, classes).
         """
         classes = evidence.shape[2]
+        if self.spans is not None:
+            evidence, lengths = evidence.astype(np.float32), np.diff(self.spans, append=len(self.s))
+            evidence[:, self.spans] = np.add.reduceat(evidence, self.spans, axis=1, dtype=np.float64) / lengths[:, None]
         cells = np.ascontiguousarray(evidence.reshape(len(evidence), -1).T, np.float32)
         totals = np.zeros((count + 1, len(evidence)))
-        for rows in self.strata:
-            # Rows of one group say less than as many separate rows would, and more than one.
-            weights, done = np.full(rows.size, rows.shape[1] ** -0.5, np.float32), 0
-            for secrets in _arrangements(s[rows], rng, count + 1):
+        for rows, weight in zip(self.strata, self.weights, strict=True):
+            weights, done = np.full(rows.size, weight, np.float32), 0
+            for secrets in _arrangements(self.s[rows], rng, count + 1):
                 totals[done : done + len(secrets)] += weights @ cells.take(rows.ravel() * classes + secrets, axis=0)
                 done += len(secrets)
         totals -= totals.mean(axis=0)
         spread, rounding = totals.std(axis=0), 1e-5 * np.abs(cells).sum(axis=0, dtype=np.float64) / classes
         return np.divide(totals, spread, out=np.zeros_like(totals), where=spread > rounding + 1e-12)
+
+
+def _nearly_constant(s: Array, sizes: Array) -> bool:
+    """Whether the rows of a group nearly always share their secret. The groups lie side by side, with these sizes."""
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    cells, counts = np.unique(groups * (s.max() + 1) + s, return_counts=True)
+    differing = len(s) - np.sum(counts**2 / sizes[cells // (s.max() + 1)])
+    among_strangers = (len(s) - len(sizes)) * (1 - np.square(np.bincount(s) / len(s)).sum())
+    return bool(differing <= NEARLY_CONSTANT * among_strangers)
+
+
+def _cuts_by_count(sizes: Array) -> list[int]:
+    """Cut ascending sizes into strata of at least `STRATUM` groups, without parting equal ones."""
+    cuts = [0]
+    for cut in np.flatnonzero(np.diff(sizes)) + 1:
+        if cut - cuts[-1] >= STRATUM and len(sizes) - cut >= STRATUM:
+            cuts.append(int(cut))
+    return cuts[1:]
+
+
+def _cuts_by_ratio(sizes: Array) -> list[int]:
+    """Cut ascending sizes into strata of nearly equal groups. A group that has no near equal joins the next smaller."""
+    cuts = [len(sizes)]
+    while cuts[-1] > 1:
+        end = cuts[-1]
+        nearly_equal = np.searchsorted(sizes, sizes[end - 1] / SIZE_RATIO, side="right")
+        enough, pair = np.searchsorted(sizes, sizes[[max(0, end - STRATUM), end - 2]])
+        cuts.append(int(min(pair, max(nearly_equal, enough))))
+    return [cut for cut in cuts[:0:-1] if cut]
 
 
 def _arrangements(runs: Array, rng: np.random.Generator, count: int) -> Iterator[Array]:

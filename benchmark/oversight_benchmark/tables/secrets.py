@@ -1,6 +1,6 @@
 """Turns a secret's column into classes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ MOST_UNBINNED = 20
 FEWEST_IN_A_CLASS = 10
 MOST_CLASSES = 256
 ABSENT = -1
+AS_CODES = "with each value as a class"
 IGNORE_INDEX = -100  # torch's mark for "no label"
 
 
@@ -30,6 +31,8 @@ class Secret:
     #: The classes with too few rows to test, and their sizes.
     rare_classes: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    #: Each value is a class here, and another reading tests the rare ones too, in bins.
+    also_binned: bool = False
 
 
 def is_one_hot(values: Array) -> bool:
@@ -93,7 +96,8 @@ def readings_of(
     if _count_classes(options[0][0]) == 1:
         only = options[0][1][options[0][0].max()]
         raise Mistake(f"the secret {name!r} has a single class, {only!r:.60}: it needs at least two")
-    return [_testable(name, *option, list(notes)) for option in options]
+    readings = [_testable(name, *option, list(notes)) for option in options]
+    return [replace(each, also_binned=each.reading == AS_CODES) for each in readings]
 
 
 def _count_classes(codes: Array) -> int:
@@ -116,7 +120,7 @@ def _numeric_readings(
     exact = (codes, names) if moments or np.abs(distinct).max(initial=0) > 2**53 else identify(amounts)
     if bins == 0 or len(distinct) <= (MOST_UNBINNED if bins is None else 1):
         return [(*exact, "as it is")]
-    as_codes = [(*exact, "with each value as a class")]
+    as_codes = [(*exact, AS_CODES)]
     counting = distinct[0] in (0, 1) and (np.diff(distinct) == 1).all()
     if bins is None and counting and len(present) >= FEWEST_IN_A_CLASS * len(distinct):
         # These are probably class labels. As amounts, a weak trend would still show sooner in a few bins.
