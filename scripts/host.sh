@@ -6,12 +6,20 @@ set -eu
 if [ -f /dev/fd/1 ]; then chmod 600 /dev/fd/1; fi
 
 # Nor can it see a roster or a backup here, so that goes in on standard input.
-case "${1-} ${2--}" in
-enrol\ [!-]* | restore\ [!-]*)
-    exec <"$2"
-    command=$1
-    shift 2
-    set -- "$command" - "$@"
+case "${1-}" in
+enrol | restore)
+    previous='' file=''
+    for word; do
+        shift
+        # The file is the first word that is not the command, an option or an option's value.
+        case "$previous:$word" in
+        :* | --by:* | --home:* | "$previous":-?*) ;;
+        *) if [ -z "$file" ]; then file=$word word=-; fi ;;
+        esac
+        previous=${word:-empty}
+        set -- "$@" "$word"
+    done
+    if [ "${file:--}" != - ]; then exec <"$file"; fi
     ;;
 esac
 

@@ -60,6 +60,26 @@ def test_each_platforms_export_gives_the_same_people(roster, encoding):
     assert people(roster.encode(encoding)) == PEOPLE
 
 
+@pytest.mark.parametrize(
+    "roster",
+    [
+        "Name,ID,Tutor email,Student email\nAnn Lee,1,t@x.org,a@x.org\nLi Li,2,t@x.org,l@x.org\n",
+        "Name,ID,Checked by,Student e-mail\nAnn Lee,1,t@x.org,a@x.org\nLi Li,2,u@x.org,l@x.org\n",
+        "Name,ID,TA email,Contact\nAnn Lee,1,t@x.org,a@x.org\nLi Li,2,u@x.org,l@x.org\n",
+        "Name,Surname,ID,Email\nAnn,Lee,1,a@x.org\nLi,Li,2,l@x.org\n",
+        "Last name,Name,ID,Email\nLee,Ann Lee,1,a@x.org\nLi,Li Li,2,l@x.org\n",
+        "Name,Surname(s),ID,Email\nAnn Lee,,1,a@x.org\nLi,Li,2,l@x.org\n",
+    ],
+)
+def test_each_person_gets_their_whole_name_and_their_own_address(roster):
+    assert people(roster.encode()) == [("Ann Lee", "1", "a@x.org"), ("Li Li", "2", "l@x.org")]
+
+
+def test_a_tutors_address_or_a_number_is_never_taken_for_want_of_a_better():
+    assert people(b"Name,Tutor email\nAnn,t@x.org\nBo,u@x.org\n") == [("Ann", None, None), ("Bo", None, None)]
+    assert people(b"Student,First name,Email\n1001,Ann,a@x.org\n") == [("Ann", None, "a@x.org")]
+
+
 def test_a_workbook_is_read_from_standard_input():
     book = openpyxl.Workbook()
     for row in [["Course 101"], *csv.reader(io.StringIO(MOODLE))]:
@@ -107,6 +127,8 @@ def test_a_roster_of_people_and_teams_is_read_as_the_organiser_says():
         ("name,email\nWei Li,w@example.org\nWei Li,\n", "'Wei Li' twice"),
         ("name,id\nWei,7\nBo,007\n", "'Wei' and 'Bo' have the same id"),
         ("name,email\nBo,b@example.org\n,z@example.org\n", "no name for 'z@example.org'"),
+        ("name,home,work\nBo,b@example.org,c@example.org\n", "addresses under 'home' and 'work'"),
+        ("name,id,seen by\nBo,1,t@example.org\nCy,2,t@example.org\n", "same address under 'seen by'"),
         ("z@example.org\n", "the site would show it"),
         ("x" * 61, "1 to 60"),
         ("x\n" * 2**22, "is over"),

@@ -22,13 +22,22 @@ FULL_NAME = (
     *("full name", "student name", "display name", "name", "student", "participant", "nom"),
     *("names", "students", "participants", "entrants", "teilnehmer", "étudiant", "estudiante"),
 )
-FIRST_NAME = ("first name", "given name", "given names", "forename", "first", "vorname", "prénom", "nombre", "voornaam")
+FIRST_NAME = (
+    *("first name", "given name", "given names", "forename", "first", "vorname", "prénom", "nombre", "voornaam"),
+    *("first names", "forenames", "student first name"),
+)
 LAST_NAME = (
     *("last name", "surname", "family name", "last", "nachname", "familienname", "nom de famille"),
-    *("apellidos", "apellido", "achternaam"),
+    *("apellidos", "apellido", "achternaam", "surnames", "last names", "student surname", "student last name"),
 )
 ID = ("id number", "student id", "student number", "id", "sis user id", "matrikelnummer", "id-nummer", "username")
 EMAIL_ADDRESS = ("email", "e-mail", "email address", "e-mail address", "mail", "e-mail-adresse", "courriel")
+#: Words in the heading of a column of addresses, which show that they are the entrants' own, or somebody else's.
+OWN = re.compile(r"student|participant|entrant|learner|teilnehm|etudiant|estudiante|login|username")
+OTHERS = re.compile(
+    r"tutor|teach|instructor|lecturer|profess?or|supervisor|advis[eo]r|mentor|coach|parent|guardian|manager|marker"
+    r"|grader|emergency|lehrer|dozent|betreuer|eltern|enseignant|tuteur|^tas?(e?mail|address|$)"
+)
 HEADINGS = {*ENTRANT, *TEAM, *FULL_NAME, *FIRST_NAME, *LAST_NAME, *ID, *EMAIL_ADDRESS}
 #: The cells that mark a row as the header. A team in a plain list might be called "First".
 HEADER_CELLS = sorted((HEADINGS | {each.replace(" ", "") for each in HEADINGS}) - {"first", "last"})
@@ -89,6 +98,14 @@ class Sheet:
     def people(self) -> list[str] | None:
         """Return each row's full name, with the first name first."""
         first, last, full = self.column(FIRST_NAME), self.column(LAST_NAME), self.column(FULL_NAME)
+        if full and (first or last) and not any(map(str.isalpha, "".join(full))):  # "Student" may head their numbers
+            full = None
+        # Beside "Surname", "Name" means the first name, in each row where it lacks the surname.
+        if last and full and not first and not self.column(["full name", "display name"]):
+            first = full
+            last = ["" if name != end and _holds(name, end) else end for name, end in zip(full, last, strict=True)]
+            if not any(last):
+                first = None
         # Beside "Vorname" or "Prénom", "Name" and "Nom" mean the surname, unless they hold the first name too.
         if first and full and not last and not all(map(_holds, full, first)):
             last = full
@@ -102,10 +119,28 @@ class Sheet:
         return self.column(ID) or [""] * len(self.rows)
 
     def emails(self) -> list[str]:
-        """Return each row's address. Canvas has none under that heading, but its login is often one."""
-        columns = [*self.columns(EMAIL_ADDRESS), *map(list, zip(*self.rows, strict=True))]
-        found = next((cells for cells in columns if any(map(EMAIL.fullmatch, cells))), [""] * len(self.rows))
+        """Return each row's own address, and never a tutor's. Canvas has none but its login, which is often one."""
+        found = next(filter(_has_address, self.columns(EMAIL_ADDRESS)), None) or self._addresses_under_other_heading()
         return [cell if EMAIL.search(cell) else "" for cell in found]
+
+    def _addresses_under_other_heading(self) -> Sequence[str]:
+        """Raise `Mistake` if it is unclear whose they are, since each token is mailed to its row's address."""
+        columns = zip(zip(*self.rows, strict=True), self.header, strict=True)
+        found = {cells: name for cells, name in columns if _has_address(cells) and not OTHERS.search(_key(name))}
+        own = {cells: name for cells, name in found.items() if OWN.search(_key(name))}
+        if len(found := own or found) > 1:
+            raise Mistake(
+                f"the roster has addresses under {' and '.join(repr(name[:40]) for name in found.values())}; "
+                "change the heading of the entrants' own to Email"
+            )
+        cells = next(iter(found), [""] * len(self.rows))
+        holders = {(person, cell) for person, cell in zip(self.people() or (), cells, strict=False) if "@" in cell}
+        if not (own or self.column(TEAM + GROUP)) and len({cell for _, cell in holders}) < len(holders):
+            raise Mistake(
+                f"several people have the same address under {next(iter(found.values()))[:40]!r}; "
+                "change that heading to Email if the addresses are their own, and otherwise delete the column"
+            )
+        return cells
 
 
 def _from_list(rows: list[list[str]], by: str | None) -> list[Entrant]:
@@ -199,8 +234,12 @@ def _namesakes(name: str) -> Mistake:
     )
 
 
-def _holds(full_name: str, first_name: str) -> bool:
-    return set(first_name.casefold().split()) <= set(full_name.casefold().replace(",", " ").split())
+def _has_address(cells: Sequence[str]) -> bool:
+    return any(map(EMAIL.fullmatch, cells))
+
+
+def _holds(full_name: str, part: str) -> bool:
+    return set(part.casefold().split()) <= set(full_name.casefold().replace(",", " ").split())
 
 
 def _headings(sheet: Sheet) -> str:
