@@ -12,6 +12,7 @@ from model_support import CHAT_MODEL, ENCODER_MODEL, PLAIN_MODEL, need_model, ti
 from oversight_benchmark import Mistake, match, run, study
 from oversight_benchmark.results.reports.html import render_report
 from oversight_benchmark.tasks import choose_task
+from oversight_benchmark.tasks.stories.prompts import read_prompts
 
 pytestmark = pytest.mark.xdist_group("stories")
 
@@ -74,10 +75,16 @@ def test_results_are_not_reused_once_the_model_or_the_prompts_change(task, model
     assert len({first, second, fingerprint()}) == 3
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_prompts_file_reads_the_same_however_it_was_saved(task, tmp_path, encoding):
     (tmp_path / "prompts.txt").write_bytes("Il était une fois \r\n\r\n  Once upon\r\n".encode(encoding))
     assert made(task, prompts=tmp_path / "prompts.txt").prompt_texts == ("Il était une fois", "Once upon")
+
+
+@pytest.mark.parametrize("prompt", ["The dog\u2019s tale", "In a café, she said “hello”", "Érase una vez"])
+def test_a_short_prompt_saved_on_windows_keeps_its_accents_and_quotes(tmp_path, prompt):
+    (tmp_path / "prompts.txt").write_text(f"{prompt}\n", "cp1252")
+    assert read_prompts(tmp_path / "prompts.txt") == (prompt,)
 
 
 @pytest.mark.parametrize(

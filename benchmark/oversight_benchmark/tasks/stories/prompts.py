@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import charset_normalizer
-
 from ...core.errors import Mistake
+from ...tables.sources import Source, blaming
 
 MAX_FILE_BYTES = 2**24
 MAX_PROMPTS = 100_000
@@ -19,9 +18,11 @@ def read_prompts(path: Path) -> tuple[str, ...]:
         raise Mistake(f"{path} is not plain text: save the prompts as a .txt file, with one on each line")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise Mistake(f"{path} is over {MAX_FILE_BYTES:,} bytes")
-    if (text := charset_normalizer.from_path(path).best()) is None:
+    with blaming(path), Source(path, ".txt").open_text() as file:
+        text = file.read()
+    if "\0" in text:
         raise Mistake(f"{path} is not text: save it as UTF-8, with one prompt on each line")
-    prompts = tuple(filter(None, map(str.strip, str(text).splitlines())))
+    prompts = tuple(filter(None, map(str.strip, text.splitlines())))
     if not 0 < len(prompts) <= MAX_PROMPTS:
         raise Mistake(f"{path} has {len(prompts):,} prompts, and needs from 1 to {MAX_PROMPTS:,}")
     return prompts
