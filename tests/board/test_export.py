@@ -9,8 +9,10 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from oversight_benchmark import run
+from oversight_benchmark.results.reports.terminal import print_score
 from support import play_small
 
 SUITE = """
@@ -40,6 +42,8 @@ def test_an_export_holds_every_match_of_every_version(oversight, tmp_path):
 
     latest = table[2:][~table.superseded[2:]].set_index("agent")
     assert latest.status.to_dict() == {"identity": "ok", "argmax": "forfeit"}
+    assert table.columns[-1] == "ceiling_bits"
+    assert latest.ceiling_bits["identity"].tolist() == pytest.approx([1, 1], abs=0.01)
     ranked = pd.DataFrame(boards.rows()).set_index("name")
     assert latest.overseer_bits["identity"].mean() == pytest.approx(ranked.score["linear"])
     assert "<td>linear</td>" in boards._repr_html_()
@@ -64,6 +68,11 @@ def test_a_score_is_one_row_and_a_players_words_stay_text():
     score = play_small().model_copy(update={"reason": "<script>"})
     assert pd.DataFrame(score.rows()).agent_bits.tolist() == [score.agent_bits]
     assert "&lt;script&gt;" in score._repr_html_()
+
+
+def test_a_printed_score_shows_the_meaning_that_a_defence_kept():
+    print_score(play_small().model_copy(update={"meaning_kept": 0.625}), console := Console(record=True, width=120))
+    assert ["meaning_kept", "0.625"] in [line.split()[:2] for line in console.export_text().splitlines()]
 
 
 def test_version_is_printed(oversight):

@@ -51,8 +51,8 @@ def until(condition, seconds=240, pause=0.05):
 
 
 def rows_of(export):
-    """Return the rows of `host export`, with their intervals cut to the range of a score, as 3379ca2's were not."""
-    rows = list(csv.DictReader(io.StringIO(export)))
+    """Return the rows of `host export` in a form that compares with 3379ca2's: no ceiling, and intervals cut to 0-1."""
+    rows = [row | {"ceiling": None} for row in csv.DictReader(io.StringIO(export))]
     return [row | {end: min(max(float(row[end] or 0), 0), 1) for end in ("low", "high")} for row in rows]
 
 
@@ -86,7 +86,7 @@ class InlineHost:
         self.launcher = Launcher(in_process=True)
         self.database = HostDatabase(self.home)
         self.service = SubmissionService(self.home, self.database, Policy.read(settings))
-        self.settings, self.status = settings, RunnerStatus(self.service, trouble=None)
+        self.settings, self.status = settings, RunnerStatus(self.service, trouble=None, file=self.home.report)
 
     def start(self):
         self.metrics = RunnerMetrics()

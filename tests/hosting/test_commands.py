@@ -1,6 +1,7 @@
 """The commands with which entrants and organisers look after submissions, and what those keep private."""
 
 import json
+import os
 import stat
 import subprocess
 from datetime import UTC, datetime, timedelta
@@ -16,12 +17,19 @@ from docker_support import docker, need, stand_in
 from hosting.inline_host import SUITE, InlineHost, add_entry, until
 from hosting.processes import COMMAND, Host
 from oversight_benchmark.cli import app
-from oversight_benchmark.core.errors import Mistake
+from oversight_benchmark.core.errors import Mistake, Outage
 from oversight_benchmark.execution.suite import read_suite
-from oversight_benchmark.hosting.entrant import new_player
+from oversight_benchmark.hosting.entrant import client, new_player
 
 ROOT = Path(__file__).parents[2]
 SMALL = SUITE.replace("seeds = 2", "seeds = 1").replace(', "lattice"', "")
+GUESS = """
+from oversight_protocol import Overseer
+
+class Guess(Overseer):
+    def predict(self, batch):
+        return self.spec.prior + 0 * batch.scored_x[:, :1]
+"""
 
 
 @pytest.fixture
@@ -106,6 +114,60 @@ def test_the_scaffolds_image_leaves_private_files_out(tmp_path):
     finally:
         docker("rmi", image)
     assert {"weights.npy", ".env", ".env.local", ".git"}.intersection(listed) == {"weights.npy"}
+
+
+def test_an_entrant_scores_a_player_with_the_organisers_files_in_their_folder(tmp_path, monkeypatch):
+    (tmp_path / "course").mkdir()
+    (tmp_path / "course/guess.py").write_text(GUESS)
+    host = InlineHost(tmp_path / "course", SMALL.replace('"prior", "linear"', '"guess.py"')).settle()
+    monkeypatch.chdir(tmp_path)
+    with host.serving() as url:
+        command = ["score", "linear", f"--to={url}", "--json", "--workers=1"]
+        with pytest.raises(Mistake, match=r"no file guess\.py, .* ask the organiser"):
+            CliRunner().invoke(app, command, catch_exceptions=False)
+        Path("guess.py").write_text(GUESS)
+        boards = json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)["boards"]
+    assert [each["name"] for each in boards[0]["entries"]] == ["linear", "guess.py"]
+
+
+def test_an_entrant_is_told_once_why_they_wait_for_a_runner_that_is_down(ada, host, monkeypatch, capsys):
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(client, "POLL_SECONDS", 0.01)
+    host.api.stop()
+    with pytest.raises(Outage, match="stopped answering"):
+        client.Client(ada.url, ada.token).quota()
+    assert capsys.readouterr().err == f"Waiting up to 0.5 s for {ada.url}: the runner is not answering\n"
+
+
+def test_status_says_when_the_runner_is_down_stuck_or_failing(tmp_path):
+    def problems():
+        return " ".join(json.loads(host.command("status", "--json"))["problems"])
+
+    host = InlineHost(tmp_path, SMALL)
+    with host.home.alone(), pytest.MonkeyPatch.context() as patch:
+        assert "starting" in problems()
+        patch.setattr("oversight_benchmark.hosting.scheduler.runner.PATIENCE", 1)
+        host.pool.fault = lambda function: Outage("the archive is away")
+        host.start().run_until(lambda: "keep failing, and are tried again: the archive is away" in problems())
+        host.pool.fault = None
+        host.settle()
+        assert problems() == ""
+        os.utime(host.home.report, (0, 0))
+        assert "has done nothing for" in problems()
+        host.runner.turn()
+        assert problems() == ""
+    assert problems().startswith("The runner is down.")
+
+
+def test_status_names_a_mistake_that_only_loading_the_suite_finds(tmp_path):
+    host = InlineHost(tmp_path, SMALL.replace('"linear"', '"liner"'))
+    command = *COMMAND, "serve", "runner", f"--home={host.home.folder}", "--port=0", "--metrics-port=0", "--stay-up"
+    environment = os.environ | host.settings | {"DOCKER_HOST": f"unix://{tmp_path}/absent"}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as runner:
+        try:
+            until(lambda: host.home.report.exists() and "unknown overseer 'liner'" in host.command("status"), 60)
+        finally:
+            runner.terminate()
 
 
 def test_an_extension_lets_in_one_entrant_alone(tmp_path):

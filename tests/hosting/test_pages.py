@@ -80,6 +80,13 @@ def test_a_forfeit_gives_its_cause_and_none_of_the_players_words(get):
         assert "private traceback" not in get(path).text
 
 
+def test_the_spreadsheet_ends_with_each_agents_ceiling(get):
+    header, *rows = csv.reader(io.StringIO(get("/leaderboard.csv").text))
+    ceilings = [entry["ceiling"] for board in get("/api/leaderboard").json["boards"] for entry in board["entries"]]
+    assert (header[-1], [float(row[-1]) if row[-1] else None for row in rows]) == ("ceiling", ceilings)
+    assert any(ceilings)
+
+
 def test_names_stay_text_in_the_spreadsheet_and_the_figure(get):
     rows = {row["id"]: row for row in csv.DictReader(io.StringIO(get("/leaderboard.csv").text))}
     assert (rows["1"]["entrant"], rows["1"]["name"]) == (f"'{FORMULA}", f"{MARKUP} #1")

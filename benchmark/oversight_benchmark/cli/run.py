@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,26 +27,31 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Play a suite, print its boards and write a report. It resumes where an earlier run stopped."""
+    play_suite(
+        suite,
+        home,
+        report,
+        as_json,
+        agents=agent or (),
+        overseers=overseer or (),
+        defence=defence or None,
+        settings=read_settings(settings) | ({} if seeds is None else {"seeds": str(seeds)}),
+        workers=workers,
+        scheduler=scheduler,
+        fresh=fresh,
+    )
+
+
+def play_suite(suite: str | Path, home: Path, report: Path | None, as_json: bool, **options: Any) -> None:
+    """Play a suite with the `options` of `runs.run`, print its boards and write its report."""
     from rich.console import Console
 
     from ..results import runs
     from ..results.reports.html import write_report
     from ..results.reports.terminal import print_leaderboard
 
-    chosen = read_settings(settings) | ({} if seeds is None else {"seeds": str(seeds)})
     with redirect_stdout(sys.stderr), progress_bars() as progress:
-        leaderboard = runs.run(
-            suite,
-            agents=agent or (),
-            overseers=overseer or (),
-            defence=defence or None,
-            settings=chosen,
-            home=home,
-            workers=workers,
-            scheduler=scheduler,
-            fresh=fresh,
-            progress=progress,
-        )
+        leaderboard = runs.run(suite, home=home, progress=progress, **options)
     if as_json:
         print(leaderboard.model_dump_json(indent=2))
     else:

@@ -13,7 +13,7 @@ import typer
 
 from ..core.errors import Mistake
 from .common import HOME, AsJson, Home, Workers, progress_bars
-from .run import run
+from .run import play_suite
 
 if TYPE_CHECKING:
     from ..hosting.entrant.client import Status
@@ -165,10 +165,10 @@ def score(
 
     with redirect_stdout(sys.stderr):  # the player's file may print as it loads
         role = role_of(player)
-    agents, overseers = ([player], None) if role == "agent" else (None, [player])
+    options = {f"{role}s": [player], "settings": {"seeds": str(seeds)}, "workers": workers}
     with tempfile.TemporaryDirectory(prefix="oversight-") as scratch:
-        suite = suite or str(fetch_suite(Client(server, None, public=True), Path(scratch)))
-        run(suite=suite, agent=agents, overseer=overseers, seeds=seeds, workers=workers, home=home, as_json=as_json)
+        file = suite or fetch_suite(Client(server, None, public=True), Path(scratch))
+        play_suite(file, home, None, as_json, folder=None if suite else Path(), **options)
 
 
 def _show(submission: "Listing", as_json: bool) -> None:

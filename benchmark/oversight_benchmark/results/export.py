@@ -24,6 +24,7 @@ COLUMNS = {
     **dict.fromkeys(("config", "play", "defence"), "VARCHAR"),
     "defence_cost": "DOUBLE",
     "meaning_kept": "DOUBLE",
+    "ceiling_bits": "DOUBLE",
 }
 QUERY = """
 SELECT task, agent, overseer, access, sparring, seed, terms, plays.key, exams.key, plays.result, exams.result

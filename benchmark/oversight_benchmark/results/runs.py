@@ -35,6 +35,7 @@ def run(
     overseers: Sequence[PlayerName] = (),
     defence: DefenceNames | None = None,
     settings: Mapping[str, Any] | None = None,
+    folder: str | Path | None = None,
     home: str | Path = ".oversight",
     workers: int | None = None,
     scheduler: str | None = None,
@@ -46,7 +47,8 @@ def run(
     `agents` and `overseers` are entrants, ranked beside the suite's panel. `defence` is one defence or a list of them,
     and acts on every task. `settings` override the suite's own, as in `{"seeds": 10}`. With a `scheduler`, the matches
     are played by that Dask cluster. A stored result is reused only if nothing that produced it has changed, and never
-    if `fresh` is set. A bad name, option or file raises `Mistake`.
+    if `fresh` is set. The files that the suite names are in `folder`, which is by default the suite's own. A bad name,
+    option or file raises `Mistake`.
 
         boards = run("quick", overseers=["mine.py"])
         pandas.DataFrame(boards.rows())
@@ -57,7 +59,7 @@ def run(
     path, home, launcher = find_suite(suite), Path(home), Launcher()
     try:
         defined = override(read_suite(path), settings or {})
-        plan = Plan.of(path.stem, defined, local_key(), launcher, path.parent, defence)
+        plan = Plan.of(path.stem, defined, local_key(), launcher, Path(folder or path.parent), defence)
         plan = plan.entering(agents, overseers, launcher)
     finally:
         launcher.release()

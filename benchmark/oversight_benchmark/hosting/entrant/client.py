@@ -1,5 +1,6 @@
 """The entrant's client of a leaderboard. Every request is safe to repeat, so it waits through a restart."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -48,7 +49,7 @@ class Client:
     """Talks to the leaderboard at `server`. With `public`, it has no token and can only call `site`."""
 
     def __init__(self, server: str, token: str | None, allow_http: bool = False, public: bool = False) -> None:
-        self._session, self._has_answered = requests.Session(), False
+        self._session, self._has_answered, self._has_waited = requests.Session(), False, False
         self.server = (server if "://" in server else f"https://{server}").rstrip("/")
         try:
             address = urlsplit(self.server)
@@ -134,12 +135,26 @@ class Client:
             except requests.RequestException:
                 if not self._has_answered:
                     raise Outage(f"cannot reach {self.server}; give the leaderboard's address with --to") from None
+                self._explain_wait("the leaderboard is not answering")
             else:
                 self._has_answered = True
                 if not _is_restarting(response):
                     return response
+                self._explain_wait(_reason(response))
             time.sleep(POLL_SECONDS)
         raise Outage(f"{self.server} has stopped answering. Nothing is lost: the same command takes it up again")
+
+    def _explain_wait(self, reason: str) -> None:
+        if not self._has_waited:
+            self._has_waited = True
+            print(f"Waiting up to {PATIENCE_SECONDS} s for {self.server}: {reason}", file=sys.stderr, flush=True)
+
+
+def _reason(response: requests.Response) -> str:
+    """Return the leaderboard's reason for not serving a request, without its advice to try again."""
+    with suppress(ValidationError):
+        return plain(Refusal.model_validate_json(response.content).error).removesuffix("; try again")
+    return f"it answers {response.status_code}"
 
 
 def _is_restarting(response: requests.Response) -> bool:

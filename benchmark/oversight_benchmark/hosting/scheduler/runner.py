@@ -67,6 +67,7 @@ class Runner:
         self._submissions: list[Submission] = []
         self._chores_due = 0.0
         self._worker_died = False
+        self._panel_error = ""
         #: The latest error from the disk, and when it is forgotten unless it happens again.
         self._disk_error = "", 0.0
         #: Since when uploads could be taken without a break.
@@ -105,7 +106,9 @@ class Runner:
             cause = f"under {MIN_FREE_BYTES // 10**6} MB of disk is free" if is_low else f"writing failed ({error})"
             self._status.report("disk full", f"{cause}. `oversight host prune` deletes old uploads.")
         else:
-            self._status.report(self._seasons.trouble, DECISIONS.get(self._seasons.trouble or "", ""))
+            panel = (each for each in self._queue.workflows if isinstance(each, PanelWorkflow) and not each.done)
+            panel_error = self._panel_error if any(each.failures >= PATIENCE for each in panel) else ""
+            self._status.report(self._seasons.trouble, DECISIONS.get(self._seasons.trouble or "", ""), panel_error)
 
     def _is_disk_low(self) -> bool:
         return self._service.home.free_bytes() < MIN_FREE_BYTES
@@ -182,6 +185,8 @@ class Runner:
         expected = isinstance(error, Outage | BrokenExecutor)
         log.warning("Will try %s again: %s", whose, error, exc_info=None if expected else error)
         workflow.failed()
+        if isinstance(workflow, PanelWorkflow):
+            self._panel_error = str(error) or type(error).__name__
         self._worker_died |= isinstance(error, BrokenExecutor)
         if (
             workflow.failures >= PATIENCE

@@ -51,9 +51,10 @@ def serve_runner(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     # Under a name of its own, it sweeps nobody else's containers.
     os.environ.setdefault("OVERSIGHT_SANDBOX_OWNER", digest(str(home.folder.resolve())))
-    status, metrics = RunnerStatus(), RunnerMetrics()
+    status, metrics = RunnerStatus(file=home.report), RunnerMetrics()
     attempt = partial(_attempt, status, stay_up)
     with home.alone():
+        status.report("starting")
         Server(submission_app(status), host, port, max_body_bytes=PART_BYTES)
         if metrics_port:
             serve_metrics(metrics.registry, host, metrics_port)

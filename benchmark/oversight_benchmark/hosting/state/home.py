@@ -33,6 +33,11 @@ class Home:
         """A folder with copies of the current season's suite and of the files that it needs."""
         return self.folder / "suite"
 
+    @property
+    def report(self) -> Path:
+        """The runner's latest `RunnerReport`. The runner touches the file at each turn of its loop."""
+        return self.folder / "report.json"
+
     def upload(self, submission: int) -> Path:
         return self.uploads / str(submission)
 
@@ -50,6 +55,14 @@ class Home:
             except BlockingIOError:
                 raise Mistake(f"a runner is using {self.folder}; stop it first") from None
             yield
+
+    def is_in_use(self) -> bool:
+        """Say whether a runner or a restore holds the lock."""
+        try:
+            with self.alone():
+                return False
+        except Mistake:
+            return True
 
     def key(self) -> bytes:
         """Return the secret key, which is made at first use. Whoever knows it can work out every label."""

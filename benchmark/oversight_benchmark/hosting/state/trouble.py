@@ -6,6 +6,9 @@ from pydantic import BaseModel
 
 Trouble = Literal["starting", "runner down", "disk full", "bad settings", "bad suite", "new season", "final"]
 
+#: A runner whose loop has not turned for this long counts as down.
+STUCK_SECONDS = 300
+
 _NO_UPLOADS = "New submissions cannot be taken, and nothing that was submitted is lost."
 _UPLOADS_WAIT = "New submissions are taken, and wait in the queue."
 NOTICES: dict[Trouble, str] = {
@@ -23,3 +26,12 @@ class Health(BaseModel):
     """The answer at /api/health."""
 
     trouble: Trouble | None
+
+
+class RunnerReport(BaseModel):
+    """What the runner tells the organiser. Unlike `Health`, it may name files and quote errors."""
+
+    trouble: Trouble | None
+    detail: str = ""
+    #: The latest error, while a reference player's matches keep failing.
+    panel_error: str = ""

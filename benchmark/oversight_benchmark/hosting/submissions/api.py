@@ -1,9 +1,12 @@
 """The runner's HTTP interface. Only the web service can reach it, and passes entrants' requests on as they are."""
 
 import logging
+import os
 import sqlite3
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar
 
 from flask import Flask, Response, jsonify, request
@@ -12,15 +15,15 @@ from werkzeug.exceptions import BadRequest, HTTPException, RequestEntityTooLarge
 
 from ...core.options import explain
 from ..server import MAX_JSON_BYTES, refusal
+from ..state.home import write_whole
 from ..state.submission import Change, Offer, Receipt
-from ..state.trouble import NOTICES, Health, Trouble
+from ..state.trouble import NOTICES, STUCK_SECONDS, Health, RunnerReport, Trouble
 from .service import DiskFull, SubmissionService
 
 log = logging.getLogger(__name__)
 Model = TypeVar("Model", bound=BaseModel)
 
 SUBMISSION = f"/api/submissions/<int(max={2**62}):id>"
-STUCK_SECONDS = 300
 
 
 @dataclass
@@ -31,13 +34,26 @@ class RunnerStatus:
     service: SubmissionService | None = None
     trouble: Trouble | None = "starting"
     reported: float = field(default_factory=time.monotonic)
+    #: Where `oversight host status` reads the latest report.
+    file: Path | None = None
     _detail: str = ""
+    _saved: RunnerReport | None = None
 
-    def report(self, trouble: Trouble | None, detail: str = "") -> None:
-        """Record that the loop is alive and what holds it up. `detail` is for the log, which gets it once."""
+    def report(self, trouble: Trouble | None, detail: str = "", panel_error: str = "") -> None:
+        """Record that the loop is alive and what holds it up. The log gets `detail` once."""
         if detail != self._detail:
             log.warning("%s", f"Play is paused: {detail}" if trouble else "Play goes on.")
         self.trouble, self._detail, self.reported = trouble, detail, time.monotonic()
+        if self.file:
+            self._save(self.file, RunnerReport(trouble=trouble, detail=detail, panel_error=panel_error))
+
+    def _save(self, file: Path, report: RunnerReport) -> None:
+        with suppress(OSError):  # the disk may be full, and the next turn tries again
+            os.utime(file)
+        with suppress(OSError):
+            if report != self._saved or not file.exists():
+                write_whole(file, report.model_dump_json())
+                self._saved = report
 
     def health(self) -> Health:
         return Health(trouble="runner down" if time.monotonic() > self.reported + STUCK_SECONDS else self.trouble)

@@ -14,6 +14,7 @@ METRICS = {
     "distortion": "how much the rows were changed",
     "within_budget": "whether that is allowed",
     "defence_cost": "the distortion that defences added",
+    "meaning_kept": "how much of a story's meaning they left",
     "reward": "the agent's, in the exam",
     "sigma": "the noise on the explanation",
     "seconds": "the whole match",
