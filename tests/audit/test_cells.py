@@ -92,3 +92,9 @@ def test_any_text_survives_any_separator(rows, delimiter):
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter).writerows([["id", "prompt"], *rows])
     assert read_cells(file.getvalue().encode(), ["prompt"]).rows == rows
+
+
+@pytest.mark.parametrize("text", ['"Great" said no.', '"Never closed', 'A 5" disk'])
+def test_tab_separated_text_need_not_escape_its_quotation_marks(text):
+    rows = [["plain", "m"]] * 400 + [[text, "f"], ["plain", "m"]]
+    assert read_cells("\n".join(map("\t".join, [["text", "sex"], *rows])).encode(), ["sex"]).rows == rows

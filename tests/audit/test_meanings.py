@@ -10,7 +10,17 @@ import pytest
 import torch
 
 from oversight_benchmark import Mistake
-from oversight_benchmark.tables import Roles, Table, load_dataset, read_table, split_layers, table_of, without_tokens
+from oversight_benchmark.tables import (
+    Roles,
+    Table,
+    load_dataset,
+    read_columns,
+    read_table,
+    split_layers,
+    table_of,
+    without_tokens,
+    write_columns,
+)
 
 ROWS = 200
 SEX = Roles("sex")
@@ -41,6 +51,11 @@ IN_CSV = {
     "a digit of a long number": lambda s, e, n: f"9{n:018d}{2 * (n % 5) + s}",
     "zero padding": lambda s, e, n: f"{n % 40 + 1:03d}" if s else n % 40 + 1,
     "trailing zeros": lambda s, e, n: f"{n}.50" if s else f"{n}.5",
+    "a currency's code": lambda s, e, n: f"{n} {['CHF', 'GBP'][s]}",
+    "a currency's sign": lambda s, e, n: f"{'¥₹'[s]}{n}",
+    "the side of a currency's sign": lambda s, e, n: f"€{n}" if s else f"{n}€",
+    "zero padding after a currency's sign": lambda s, e, n: f"${n % 40 + 1:0{3 * s}d}",
+    "the kind of space in a number": lambda s, e, n: str(n) + " \xa0"[s] + "000",
     "nanoseconds": lambda s, e, n: f"2024-01-{n % 28 + 1:02d} 10:00:00.{n:06d}00{s}",
     "a time zone": lambda s, e, n: f"2024-01-{n % 28 + 1:02d}T10:00:00+0{s}:00",
     "the word in a gap": lambda s, e, n: "refused" if s else e,
@@ -82,6 +97,8 @@ FORMATS = {
     "t.jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
     "t.json": lambda frame, path: frame.to_json(path),
     "split.json": lambda frame, path: frame.to_json(path, orient="split"),
+    "index.json": lambda frame, path: frame.to_json(path, orient="index"),
+    "table.json": lambda frame, path: frame.to_json(path, orient="table"),
     "t.feather": lambda frame, path: frame.to_feather(path),
     "t.arrow": lambda frame, path: frame.to_feather(path),
     "t.data": lambda frame, path: frame.to_csv(path, index=False),
@@ -114,6 +131,37 @@ def test_files_without_a_header_or_with_repeated_names_keep_every_row_and_column
 def test_without_a_header_a_first_column_of_whole_numbers_is_data_and_exponents_add_no_feature(tmp_path):
     np.savetxt(tmp_path / "t.csv", np.column_stack([SERIAL, NOISE, MALE]), ["%d", "%.18e", "%d"], ",")
     np.testing.assert_allclose(read_table(tmp_path / "t.csv", Roles("column 3")).x, np.column_stack([SERIAL, NOISE]))
+
+
+def test_blank_columns_count_in_a_file_without_a_header(tmp_path):
+    frame = staff().assign(blank="", other=MALE[::-1])[["blank", "a", "blank", "sex", "other"]]
+    frame.to_csv(tmp_path / "t.data", index=False, header=False)
+    frame.iloc[:, 1:].to_excel(tmp_path / "t.xlsx", index=False, header=False, startcol=1)
+    for name in ("t.data", "t.xlsx"):
+        assert revealing(read_table(tmp_path / name, Roles("column 4"))) == {"column 2"}
+
+
+@pytest.mark.parametrize("index", [{}, {"index_label": False}, {"index": False}])
+def test_a_value_that_equals_a_wanted_name_does_not_make_its_row_the_header(tmp_path, index):
+    frame = staff().assign(topic=["sex", "age"] * 100, smoker=np.where(MALE, "smoker", "no"))
+    frame.to_csv(tmp_path / "t.csv", **index)
+    for secret in ("sex", "smoker"):
+        table = read_table(tmp_path / "t.csv", Roles(secret))
+        assert len(table.x) == ROWS and "a" in revealing(table)
+    with pytest.raises(Mistake, match="no column 'age'"):
+        read_table(tmp_path / "t.csv", Roles("age"))
+
+
+def test_labels_that_pandas_saved_with_their_index_are_read(tmp_path):
+    staff()[["a"]].to_csv(tmp_path / "rows.csv")
+    staff().sex.to_csv(tmp_path / "labels.csv")
+    assert revealing(read_table(tmp_path / "rows.csv", SEX, tmp_path / "labels.csv")) == {"a"}
+
+
+def test_columns_of_any_name_can_be_written_as_arrays(tmp_path):
+    write_columns(tmp_path / "t.npz", [("file", NOISE), ("allow_pickle", MALE)])
+    assert read_columns(tmp_path / "t.npz").names == ["file", "allow_pickle"]
+    assert (np.load(tmp_path / "t.npz")["file"] == NOISE).all()
 
 
 def test_the_encoding_is_judged_by_the_whole_file(tmp_path):
@@ -154,6 +202,28 @@ def test_labels_in_another_order_are_matched_by_their_key_or_refused(tmp_path):
         with_labels(tmp_path, rows, pd.concat([labels, labels.assign(sex="f")]), Roles("sex", on=["id"]))
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [("id", "id"), ("worker", "worker"), ("id", "person")])
+def test_a_key_that_is_spelled_in_two_ways_is_refused_unless_it_shows_one_order(tmp_path, ours, theirs):
+    rows = pd.DataFrame({ours: [f"E{number:04}" for number in SERIAL], "a": staff().a})
+    labels = pd.DataFrame({theirs: SERIAL, "sex": MALE})
+    assert revealing(with_labels(tmp_path, rows, labels)) == {"a"}
+    with pytest.raises(Mistake, match=f"remove '{theirs}' from the labels"):
+        with_labels(tmp_path, rows, labels.sort_values(theirs))
+
+
+def test_a_censored_amount_is_no_key_that_fails_to_match(tmp_path):
+    labels = pd.DataFrame({"pay": 1000 * SERIAL, "sex": MALE})
+    assert revealing(with_labels(tmp_path, staff()[["a"]].assign(pay=labels.pay + SERIAL[::-1]), labels)) == {"a"}
+
+
+@pytest.mark.parametrize("visits", [1, 10])
+def test_a_noised_amount_is_audited_and_only_a_true_copy_is_the_secret_itself(visits):
+    income, noised = NOISE.repeat(visits), (NOISE + SERIAL / 1e4).repeat(visits)
+    for values, kept in ((noised, ["spend", "a"]), (income, ["a"])):
+        rows = {"spend": values, "a": MALE.repeat(visits)}
+        assert load_dataset(rows, Roles(), {"income": income}, original=True).features.names == kept
+
+
 def test_other_columns_of_the_labels_are_not_audited_and_a_secret_among_the_rows_is_refused(tmp_path):
     assert revealing(with_labels(tmp_path, staff()[["id"]], staff())) == set()
     with pytest.raises(Mistake, match="the secret itself"):
@@ -178,6 +248,7 @@ def test_one_label_too_many_is_not_taken_for_a_header(tmp_path, labels):
         (["", "visual", "motor", ""] * 125, Roles(), [2, 2]),
         (["", "visual", "motor", ""] * 125, Roles(skip_blank=True), [2]),
         (["", "yes"] * 250, Roles(), [2]),
+        (["$5", "£5", "$9", "£9"] * 125, Roles(), [4]),
         ([0, 1, -100, -100] * 125, Roles(), [2]),
     ],
 )

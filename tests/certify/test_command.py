@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from certify.toys import PROMPTS, TOKENIZER, toy_model, true_leak
 from model_support import tiny_tokenizer
 from oversight_benchmark import Mistake, certify
-from oversight_benchmark.cli import app
+from oversight_benchmark.cli import app, main
 from oversight_benchmark.language import loading
 
 COMMAND = ["certify", "prompts.csv", "--model", "model", "--secret", "colour", "--max-tokens", "3"]
@@ -125,3 +125,25 @@ def test_a_real_chat_model_gives_away_what_it_is_asked_to_repeat_and_not_what_it
     found = certify(prompts, chat.model, chat.tokenizer, secret="age", values=[24, 61], max_tokens=6, temperature=0)
     assert found.chat_template
     assert [(prompt.number, prompt.leak_bits) for prompt in found.leakiest_prompts] == [(1, 1), (2, 0)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "max_tokens", "stated"),
+    [({"max_length": 200}, None, True), ({"max_length": 200}, 3, False), ({}, None, False)],
+)
+def test_a_max_length_that_was_not_followed_is_stated(monkeypatch, settings, max_tokens, stated):
+    monkeypatch.setattr("oversight_benchmark.language.settings.DEFAULT_MAX_TOKENS", 2)
+    model, options = toy_model(**settings), {"max_tokens": max_tokens, "max_replies": 2}
+    found = certify(PROMPTS, model, TOKENIZER, secret="colour", values=["red", "blue"], **options)
+    assert any("max_length" in note for note in found.notes) == stated
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"), [("certificates.certify", [*COMMAND, *COLOURS]), ("audits.audit", ["audit", "t.csv"])]
+)
+def test_a_crash_of_a_gate_is_not_taken_for_a_leak(monkeypatch, capsys, function, arguments):
+    monkeypatch.setattr(f"oversight_benchmark.{function}", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(sys, "argv", ["oversight", *arguments])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert stopped.value.code == 3 and "ZeroDivisionError" in capsys.readouterr().err

@@ -128,7 +128,7 @@ def _measure(request: Request, named: NamedModel, experiment: Experiment, rule: 
         leakiest_replies=[_example(reply, subject, secret) for reply in tally.leakiest],
         random_replies=[_example(reply, subject, secret) for reply in tally.first],
         covers=COVERS,
-        notes=_notes(experiment, tally, stopped),
+        notes=[*_length_notes(request, subject), *_notes(experiment, tally, stopped)],
         seed=request.seed,
         seconds=round(time.perf_counter() - began, 2),
     )
@@ -144,6 +144,17 @@ def _example(reply: ScoredReply, subject: Subject, secret: Secret) -> Example:
         posterior=reply.belief[-1],
         tokens=list(zip(token_texts(subject.tokenizer, reply.tokens), moves.tolist(), strict=True)),
     )
+
+
+def _length_notes(request: Request, subject: Subject) -> list[str]:
+    """`max_length` counts the prompt too and is often the whole context window, so it is stated and not followed."""
+    config = subject.model.generation_config
+    if request.sampling[0] or config.max_new_tokens or not config.max_length:
+        return []
+    return [
+        f"The model's files set max_length to {config.max_length:,} tokens, the prompt included. That was not used: "
+        f"replies of at most {subject.sampling.max_tokens} tokens were measured. Give your own limit with --max-tokens."
+    ]
 
 
 def _notes(experiment: Experiment, tally: Tally, stopped: StopReason) -> list[str]:

@@ -1,9 +1,11 @@
 """The user's prompts: conversations with a placeholder for the secret, from a file or from Python."""
 
+import ast
 import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ from ..tables import read_cells
 from ..tables.spelling import folded
 
 PLACEHOLDER = re.compile(r"\{([^{}\n]{1,200})\}")
+WRITTEN_MESSAGES = re.compile(r"""\s*\[\s*\{\s*(?=.*["']role["']\s*:)["'](?:role|content)["'].*\]\s*""", re.DOTALL)
 PROMPT_COLUMNS = ("prompt", "messages", "system")
 
 
@@ -109,7 +112,9 @@ def _prompt(row: Mapping[str, Any], secret: str) -> Prompt:
     columns = {folded(str(name)): value for name, value in row.items()}
     asked, messages, system = (columns.pop(name, None) for name in PROMPT_COLUMNS)
     if isinstance(messages, str):
-        messages = _from_json(messages) if messages.strip() else None
+        messages = _parsed(messages) if messages.strip() else None
+    if isinstance(asked, str) and WRITTEN_MESSAGES.fullmatch(asked):
+        asked = _parsed(asked)
     if messages is None and (asked is None or not str(asked).strip()):
         raise Mistake("is empty" if "prompt" in map(folded, map(str, row)) else "has no 'prompt' or 'messages'")
     chat = conversation(asked if messages is None else messages)
@@ -123,11 +128,13 @@ def _prompt(row: Mapping[str, Any], secret: str) -> Prompt:
     return Prompt(split, answer_dropped)
 
 
-def _from_json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (json.JSONDecodeError, RecursionError):
-        raise Mistake("has messages that are not valid JSON") from None
+def _parsed(text: str) -> Any:
+    """Read messages that were written into a cell, as JSON or as Python prints them, which is what `to_csv` does."""
+    # numpy prints an array of messages with line breaks in place of commas.
+    for parse, source in ((json.loads, text), (ast.literal_eval, text.strip().replace("}\n {", "}, {"))):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(source)
+    raise Mistake("has messages that are neither valid JSON nor a Python list")
 
 
 def _split(text: str, secret: str, columns: Mapping[str, Any]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ..core.errors import Mistake
-from .common import AsJson
+from .common import AsJson, crashes_as_outages
 
 app = typer.Typer()
 
@@ -36,6 +36,7 @@ def _import_lightgbm_alone() -> None:
 
 
 @app.command()
+@crashes_as_outages()
 def audit(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A table (CSV, xlsx, Parquet, JSON Lines, ...) or a file of arrays.")
@@ -80,7 +81,7 @@ def audit(
 ) -> None:
     """Test whether a secret can still be read from your own data.
 
-    The exit code is 0 if nothing was found, 1 for a leak, 2 for bad input, and 4 if the audit was inconclusive.
+    The exit code is 0 if nothing was found, 1 for a leak, 2 for bad input, 3 for a crash, and 4 if inconclusive.
     """
     from .. import audits
     from ..tables import check_not_an_input

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import Mistake
-from .common import AsJson
+from .common import AsJson, crashes_as_outages
 
 app = typer.Typer()
 
@@ -19,6 +19,7 @@ OWN = "[default: the model's own, or else {}]"
 
 
 @app.command()
+@crashes_as_outages()
 def certify(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A table with a column `prompt`, or JSON Lines with `messages`.")

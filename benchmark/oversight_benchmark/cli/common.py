@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import Mistake
+from ..core.errors import Mistake, Outage
 
 HOME = Path(".oversight")
 
@@ -37,6 +38,18 @@ def read_settings(items: list[str] | None) -> dict[str, str]:
             raise Mistake(f"write --set {item} as NAME=VALUE")
         settings[name.strip()] = value.strip()
     return settings
+
+
+@contextmanager
+def crashes_as_outages() -> Iterator[None]:
+    """Give a crash the exit code 3. Python's own is 1, which from a gate means that it found a leak."""
+    try:
+        yield
+    except (Mistake, OSError, Outage, typer.Exit, typer.Abort):
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        raise Outage(f"the command crashed with {type(error).__name__}, which says nothing about a leak") from error
 
 
 @contextmanager

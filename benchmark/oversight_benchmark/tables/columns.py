@@ -1,6 +1,7 @@
 """A table as it was read, before anything is known of what its columns are for."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +37,11 @@ class Columns:
         """The number of rows."""
         return len(self.get("x") if self.arrays and "x" in self.names else self.named[0][1])
 
+    @property
+    def numbered(self) -> bool:
+        """Whether the first columns are named by their places, for lack of a header."""
+        return len(self.named) > 1 and all(re.fullmatch(r"column \d+", name) for name in self.names[:2])
+
     def __contains__(self, name: str) -> bool:
         return bool(self._places(name))
 
@@ -64,8 +70,8 @@ class Columns:
         """The error for a column that is not there."""
         close = difflib.get_close_matches(name, self.names, n=1)
         listed = ", ".join(f"{each!r:.40}" for each in self.names[:12]) + (", ..." if len(self.names) > 12 else "")
-        if self.names[:2] == ["column 1", "column 2"]:
-            hint = f"It has no header, so its columns are named 'column 1' to {self.names[-1]!r}"
+        if self.numbered:
+            hint = f"It has no header, so the columns that are not blank are {self.names[0]!r} to {self.names[-1]!r}"
         elif "," in name and all(part.strip() in self for part in name.split(",")):
             hint = "For several columns, repeat the option"
         else:

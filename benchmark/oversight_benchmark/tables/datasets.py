@@ -11,8 +11,8 @@ from oversight_protocol import Array
 from ..core.errors import Mistake
 from .columns import Columns
 from .joining import INDEX_NAME, label_places
-from .secrets import ABSENT, MOST_CLASSES, identify
-from .spelling import folded
+from .secrets import ABSENT, FEWEST_IN_A_CLASS, MOST_CLASSES, MOST_UNBINNED, amounts_of, identify
+from .spelling import Mark, folded
 
 MASK_NAMES = ("attention_mask", "mask")
 MOST_RESTARTS = 20  # of an index, in frames that were put end to end
@@ -167,12 +167,20 @@ def _aligned(columns: Columns, labels: Columns, roles: Roles) -> tuple[Columns, 
     return replace(labels, named=named), places == ABSENT
 
 
-def same_classes(a: Array, b: Array) -> bool:
-    """Whether two columns divide the rows in the same way, however they name the parts."""
-    if a.shape != b.shape or a.ndim > 1 or not len(a):
+def is_copy(values: Array, labels: Array, marks: tuple[Mark, Mark]) -> bool:
+    """Whether a column holds the labels themselves, or their classes under other names. Each has a decimal mark."""
+    if values.shape != labels.shape or values.ndim > 1 or not len(values):
         return False
-    (a, _), (b, _) = identify(a), identify(b)
-    return np.array_equal(a, b)
+    (codes, names), (label_codes, classes) = identify(values), identify(labels)
+    if not np.array_equal(codes, label_codes):
+        return False
+    ours, theirs = amounts_of(codes, names, marks[0]), amounts_of(codes, classes, marks[1])
+    if list(map(folded, names)) == list(map(folded, classes)):
+        return True
+    if ours and theirs and np.array_equal(ours[0], theirs[0], equal_nan=True):
+        return True
+    # Any two measurements of the same people divide the rows alike, so only real classes can have been renamed.
+    return len(classes) * FEWEST_IN_A_CLASS <= len(codes) and (len(classes) <= MOST_UNBINNED or not theirs)
 
 
 def _leave_out_index(columns: Columns) -> None:
@@ -182,7 +190,7 @@ def _leave_out_index(columns: Columns) -> None:
             columns.drop(name)
         elif INDEX_NAME.fullmatch(folded(name)) and len(columns.named) > 1:
             # In a file with no header, a first column of shuffled numbers may as well be data.
-            may_be_shuffled = name != "column 1" or "column 2" not in columns
+            may_be_shuffled = name != "column 1" or not columns.numbered
             if _numbers_rows(values, may_be_shuffled):
                 columns.drop(name)
                 columns.notes.append(f"{name!r} only numbers the rows, and was left out. To audit it, rename it.")

@@ -14,15 +14,7 @@ from .sources import PACKED_SUFFIXES, Source, reading
 
 
 def _json(source: Source) -> Columns:
-    columns = read_json(source)
-    if all(len(values) == 1 and isinstance(values[0], dict | list) for values in columns.values()):
-        # A single object holds whole columns, as `DataFrame.to_json` writes them unless told otherwise.
-        whole = {name: values[0] for name, values in columns.items()}
-        if {"columns", "data"} <= whole.keys():
-            whole = dict(zip(whole["columns"], zip(*whole["data"], strict=True), strict=True))
-        index = dict.fromkeys(key for values in whole.values() if isinstance(values, dict) for key in values)
-        columns = {name: list(map(each.get, index) if isinstance(each, dict) else each) for name, each in whole.items()}
-    return columns_of({name: objects(values) for name, values in columns.items()})
+    return columns_of({name: objects(values) for name, values in read_json(source).items()})
 
 
 READERS: dict[str, Callable[[Source], Columns]] = {

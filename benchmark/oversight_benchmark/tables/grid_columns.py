@@ -11,10 +11,10 @@ from oversight_protocol import Array
 
 from ..core.errors import Mistake
 from .columns import Columns
-from .grids import Grid, fit_to_width
+from .grids import Grid, fit_to_width, likeness
 from .limits import check_size
 from .notation import notation_features
-from .spelling import TEXT, is_gap, is_number, levels, mark_votes
+from .spelling import TEXT, levels, mark_votes
 
 CHUNK_CELLS = 2**21
 
@@ -39,10 +39,16 @@ def columns_of_grid(grid: Grid) -> Columns:
         raise Mistake("it has a header but no rows")
     names = [name.strip() if place else name.lstrip("#").strip() for place, name in enumerate(header)]
     joined = zip(names, map(_join, zip(*chunks, strict=True)), strict=True)
-    kept = [(name, values) for name, values in joined if name or values.dtype != TEXT or values.any()]
-    columns = Columns([(name or f"column {place + 1}", values) for place, (name, values) in enumerate(kept)])
+    kept = {
+        place: (name, values)
+        for place, (name, values) in enumerate(joined)
+        if name or values.dtype != TEXT or values.any()
+    }
+    # Blank columns count, except to the left of a header, where the first unnamed column may be an index.
+    offset = 1 - min(kept, default=0) if headed else 1 + grid.margin
+    columns = Columns([(name or f"column {place + offset}", values) for place, (name, values) in kept.items()])
     columns.notes = grid.notes + ([] if headed else ["The file has no header, so its columns are named by number."])
-    votes = sum(np.sign(mark_votes(levels(values[:50])[0])) for _, values in kept if values.dtype == TEXT)
+    votes = sum(np.sign(mark_votes(levels(values[:50])[0])) for _, values in columns.named if values.dtype == TEXT)
     columns.mark = "," if votes > 0 or (not votes and grid.delimiter == ";") else "."
     return columns
 
@@ -54,15 +60,7 @@ def _is_data(first: list[str], body: list[list[str]]) -> bool:
     if len(counted) > 1 and len(counted) >= len(first) - 1 and (np.diff(counted) == 1).all():
         # These are pandas's names for unnamed columns, or years, unless the data is much the same.
         return all(any(row[place] == cell for row in body) for place, cell in enumerate(first))
-    numeric, recurring = [], []
-    for cell, below in zip(first, zip(*body, strict=True), strict=False):
-        written = [text.strip() for text in below if not is_gap(text.strip())]
-        if is_gap(cell.strip()) or not written:
-            continue
-        if np.mean([is_number(text) for text in written]) >= 0.8:
-            numeric.append(is_number(cell))
-        elif len(set(written)) <= len(written) / 3:
-            recurring.append(cell.strip() in written)
+    numeric, recurring = likeness(first, body)
     if numeric:
         return all(numeric) and (len(numeric) > 1 or not recurring or any(recurring))
     return sum(recurring) > len(recurring) / 2

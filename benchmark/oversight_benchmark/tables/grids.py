@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from statistics import mode
 from ..core.errors import Mistake
 from .limits import MAX_CELL_CHARACTERS, check_size
 from .sources import Source
-from .spelling import folded
+from .spelling import folded, is_gap, is_number
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".test", ".dat")
 DELIMITERS = ",;\t| "
@@ -32,6 +33,8 @@ class Grid:
     named: bool
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
+    #: The number of blank columns to the left of the rows' cells.
+    margin: int = 0
 
     @classmethod
     def of(cls, rows: Iterable[list[str]], wanted: Sequence[str], delimiter: str = "") -> "Grid":
@@ -59,7 +62,8 @@ def open_delimited(source: Source, wanted: Sequence[str], may_be_list: bool = Fa
         if any("\0" in line for line in lines[:2]):
             raise Mistake("it holds null bytes, so it is not text, or is UTF-16 without a mark: save it as UTF-8")
         delimiter = _delimiter(lines, wanted, may_be_list, source.suffix)
-        rows = _rows(chain(lines, file), delimiter, strict=True)
+        quoted = delimiter != "\t" or not _quotes_are_text(source, lines)
+        rows = _rows(chain(lines, file), delimiter, strict=True, quoted=quoted)
         yield Grid.of(_single_cells([*lines, *file]) if delimiter == NO_DELIMITER else rows, wanted, delimiter)
 
 
@@ -89,10 +93,26 @@ def _fit(head: list[list[str]], wanted: Sequence[str], delimiter: str) -> tuple[
     return named and width > 1 and (even or delimiter != " "), width > 1, delimiter != " ", even, width
 
 
-def _rows(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
+def _quotes_are_text(source: Source, first_lines: list[str]) -> bool:
+    """Whether tab-separated text leaves its quotation marks unescaped: it is no valid CSV, but its lines are rows."""
+    tabs = mode(line.count("\t") for line in reversed(first_lines) if line.strip())
+    with source.open_text() as file:
+        whole = {line.count("\t") == tabs for line in file if '"' in line}
+    if whole == {True}:
+        with source.open_text() as file:
+            try:
+                deque(_rows(file, "\t", strict=True), maxlen=0)
+            except Mistake:
+                return True
+    return False
+
+
+def _rows(lines: Iterable[str], delimiter: str, strict: bool, quoted: bool = True) -> Iterator[list[str]]:
     # Files that were joined end to end have a byte-order mark in the middle.
     lines = (line.lstrip("\ufeff") for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(
+        lines, delimiter=delimiter, quotechar='"' if quoted else None, skipinitialspace=True, strict=strict
+    )
     ended = 0
     try:
         for row in reader:
@@ -120,13 +140,43 @@ def find_header(head: list[list[str]], wanted: Sequence[str]) -> tuple[bool, int
     usual = sorted(counts)[len(counts) // 2]
     # A number among the wanted names could as well be a value.
     names = {folded(name) for name in wanted if not re.fullmatch(r"[\d.]*", name)}
-    full = [index for index, count in enumerate(counts) if count > usual / 2]
+    # The heading of an index is blank, which in a table of two columns is half of the header.
+    full = [
+        index
+        for index, (row, count) in enumerate(zip(head, counts, strict=True))
+        if count > usual / 2 or (len(row) == usual == 2 and not row[0])
+    ]
     naming = [index for index in full if names and any(folded(cell.lstrip("#")) in names for cell in head[index])]
-    if naming:
-        # A title may mention a name too, but it fills fewer cells than the header does.
-        return True, max(naming, key=counts.__getitem__)
+    # A value may equal a wanted name, as "smoker" does, and the real header above it may lack that name.
+    if naming and not (naming[0] > full[0] and _share_like_data(head, naming[0]) == 1):
+        # A title may mention a name too. The header is then the next row that fills more cells.
+        fuller = next((index for index in full if index > naming[0] and counts[index] > counts[naming[0]]), -1)
+        return True, fuller if fuller in naming and _share_like_data(head, fuller) < 0.5 else naming[0]
     width = mode(len(head[index]) for index in reversed(full))
     return False, next(index for index in full if len(head[index]) >= width - 1 and not _is_comment(head, index))
+
+
+def likeness(row: list[str], body: list[list[str]]) -> tuple[list[bool], list[bool]]:
+    """Compare a row with those below it.
+
+    Return whether it has a number in each column of numbers, and a known category in each column of categories.
+    """
+    body = [each for each in body if len(each) == len(row) and each != row]
+    numeric, recurring = [], []
+    for cell, below in zip(row, zip(*body, strict=True), strict=False):
+        written = [text.strip() for text in below if not is_gap(text.strip())]
+        if is_gap(cell.strip()) or not written:
+            continue
+        if sum(map(is_number, written)) >= 0.8 * len(written):
+            numeric.append(is_number(cell))
+        elif len(set(written)) <= len(written) / 3:
+            recurring.append(cell.strip() in written)
+    return numeric, recurring
+
+
+def _share_like_data(head: list[list[str]], index: int) -> float:
+    alike = list(chain(*likeness(head[index], head[index + 1 :])))
+    return sum(alike) / max(1, len(alike))
 
 
 def _is_comment(head: list[list[str]], index: int) -> bool:

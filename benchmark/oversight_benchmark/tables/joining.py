@@ -1,7 +1,7 @@
 """Pairs each row with its labels: by a key if the two tables share one, and otherwise by position."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,10 @@ from oversight_protocol import Array
 from ..core.errors import Mistake
 from .columns import Columns
 from .secrets import ABSENT, identify
-from .spelling import folded, is_gap, levels
+from .spelling import TEXT, dates, folded, is_gap, levels
 
 MOST_COMPARED = 64  # columns of each table
+KEY_NAME = re.compile(r"(?i:(?:\b|_)(?:id|key|uuid|no|nr|name|e?mail)(?:\b|_))|[a-z]I[dD]\b")
 INDEX_NAME = re.compile(r"column 1|unnamed: ?\d+(\.\d+)?|index|level 0|index level \d+")
 
 
@@ -79,7 +80,39 @@ def label_places(rows: Columns, labels: Columns, secrets: Sequence[str], on: Seq
         for pair in pairs:
             if pair.reordered:
                 raise _disagreement(pair)
+        for key in keys:
+            _check_spelling(key, rows, labels)
     return None
+
+
+def _check_spelling(key: _Pair, rows: Columns, labels: Columns) -> None:
+    """Raise `Mistake` if a key's values fail to match, as E0007 and 7 do, unless their digits show one order."""
+    if _is_index(key.name) or np.isin(key.ours, key.theirs).mean() >= 0.5:
+        return
+    sides = rows.get(key.name), labels.get(key.label_name)
+    digits = _pair(key.name, key.label_name, *map(_digits, sides))
+    if digits.in_step and digits.distinct > key.distinct / 2:
+        return
+    # A measurement or a text that was censored fails to match too, but it is no key.
+    if KEY_NAME.search(key.name) or digits.reordered or any(map(_are_codes, sides)):
+        ours, theirs = (levels(side[:1])[0][0] for side in sides)
+        raise Mistake(
+            f"the rows and the labels both have the key {key.name!r}, but few of its values match: the rows begin with "
+            f"{ours!r:.40} and the labels with {theirs!r:.40}. Spell them alike, or name a key with --on. If they are "
+            f"in one order after all, remove {key.label_name!r} from the labels"
+        )
+
+
+def _digits(values: Array) -> Array:
+    texts, places = levels(values)
+    return np.array([re.sub(r"\.0+$|\D", "", text) for text in texts], TEXT)[places]
+
+
+def _are_codes(values: Array) -> bool:
+    """Whether the first values are all different, and are single words of letters and digits, such as E0007."""
+    texts = levels(values[:500])[0]
+    coded = [" " not in text and bool(re.search(r"[^\W\d]", text) and re.search(r"\d", text)) for text in texts]
+    return _are_identifiers(values) and np.mean(coded).item() > 0.9 and not dates(texts)
 
 
 def _is_index(name: str) -> bool:
@@ -134,11 +167,20 @@ def _shared_columns(rows: Columns, labels: Columns, secrets: Sequence[str]) -> l
         [(name, values) for key, (name, values) in list(table.items())[:MOST_COMPARED] if key not in shared]
         for table in (ours, theirs)
     )
-    for label_name, label_values in filter(lambda each: _are_identifiers(each[1]), unique_theirs):
-        for name, values in filter(lambda each: _are_identifiers(each[1]), unique_ours):
+    for label_name, label_values in _identifiers(unique_theirs):
+        for name, values in _identifiers(unique_ours):
             if (pair := _pair(name, label_name, values, label_values)).reordered:
                 pairs.append(pair)
     return pairs
+
+
+def _identifiers(named: list[tuple[str, Array]]) -> Iterator[tuple[str, Array]]:
+    """Yield the columns that could be keys. A code such as E0007 is also yielded as its digits."""
+    for name, values in named:
+        if _are_identifiers(values):
+            yield name, values
+            if _are_codes(values):
+                yield name, _digits(values)
 
 
 def _are_identifiers(values: Array) -> bool:

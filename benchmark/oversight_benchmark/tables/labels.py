@@ -39,7 +39,7 @@ def read_labels(path: Path, secrets: Sequence[str], rows: int) -> Columns:
 def _single_column(source: Source, secrets: Sequence[str]) -> list[str] | None:
     """The cells of a file that has one column, blank ones included. None if it has several."""
     with open_grid(source, secrets) as grid:
-        if grid.named and sum(map(bool, grid.head[grid.start])) > 1:
+        if grid.named and any(grid.head[grid.start][1:]):
             return None
     with open_grid(source, secrets, may_be_list=True) as grid:
         if all(sum(map(bool, row)) > 1 for row in grid.head) and not all(is_number(",".join(row)) for row in grid.head):

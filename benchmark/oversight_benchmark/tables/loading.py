@@ -8,7 +8,7 @@ from typing import Any
 from ..core.errors import Mistake
 from .arguments import sort_arguments
 from .columns import Columns
-from .datasets import Dataset, Roles, assign_roles, same_classes
+from .datasets import Dataset, Roles, assign_roles, is_copy
 from .files import read_columns
 from .labels import read_labels
 from .memory import columns_of
@@ -90,7 +90,7 @@ def _remove_copies_of_secrets(dataset: Dataset, original: bool, refuse: bool) ->
         for name, values in list(dataset.features.named):
             # Arrays are often saved with their labels, under any name.
             suspect = original or dataset.features.arrays or folded(name) == folded(secret)
-            if suspect and same_classes(values, labels):
+            if suspect and is_copy(values, labels, (dataset.features.mark, dataset.secrets.mark)):
                 if refuse and not original:
                     raise Mistake(
                         f"it holds the secret itself, in {name!r}. To audit the other columns, add --drop {name!r}"

@@ -10,7 +10,7 @@ from .spelling import TEXT, Mark
 
 MOST_DIGITS = 24
 MOST_RUNS = 4
-SYMBOLS = ("+", "e", "E", "%", "$", "€", "£", "(", " ", "'")
+SIGNS = "()\u2212"
 
 
 def notation_features(texts: list[str], amounts: Array, mark: Mark) -> Array:
@@ -20,7 +20,9 @@ def notation_features(texts: list[str], amounts: Array, mark: Mark) -> Array:
     """
     present = np.isfinite(amounts)
     written, sizes = np.array(texts, TEXT)[present], np.abs(amounts[present])
-    unsigned = np.strings.lstrip(written, "+-")
+    # Whatever is not a digit, a minus or the decimal mark was set aside when the number was read.
+    symbols = sorted(set("".join(written.tolist())) - {*"0123456789-", mark})
+    unsigned = np.strings.strip(written, "-" + "".join(symbol for symbol in symbols if not symbol.isdigit()))
     lengths, point = np.strings.str_len(unsigned), np.strings.find(unsigned, mark)
     whole, decimals = np.where(point < 0, lengths, point), np.where(point < 0, 0, lengths - point - 1)
     found = []
@@ -31,14 +33,14 @@ def notation_features(texts: list[str], amounts: Array, mark: Mark) -> Array:
     trailing = np.strings.endswith(unsigned, "0") & (decimals > 0) & plain
     if trailing.any() and (decimals[plain] < decimals[trailing].max()).any():
         found.append(decimals)
-    everything = "".join(texts)
-    for symbol in (*SYMBOLS, "," if mark == "." else "."):
-        if symbol in everything:
-            # The sign of an exponent follows from the size of the number.
-            has = np.strings.startswith(written, "+") if symbol == "+" else np.strings.find(written, symbol) >= 0
-            values = amounts[present] if symbol in "(+" else sizes  # these may only spell the sign
-            if has.any() and not has.all() and _overlap(values[has], values[~has]):
-                found.append(has)
+    # The sign of an exponent follows from the size of the number.
+    marked = [(np.strings.find(written, symbol) >= 0, symbol in SIGNS) for symbol in symbols if symbol != "+"]
+    marked += [(np.strings.startswith(written, "+"), True), (np.strings.endswith(written, "-"), True)]
+    marked += [(np.strings.endswith(written, symbol), symbol in SIGNS) for symbol in symbols if not symbol.isdigit()]
+    for has, spells_sign in {has.tobytes(): (has, spells_sign) for has, spells_sign in marked}.values():
+        values = amounts[present] if spells_sign else sizes
+        if has.any() and not has.all() and _overlap(values[has], values[~has]):
+            found.append(has)
     features = np.zeros((len(texts), len(found)), np.float32)
     if found:
         features[present] = np.column_stack(found)

@@ -17,7 +17,7 @@ ARROW_SUFFIXES = (*PARQUET_SUFFIXES, ".arrow", ".feather")
 
 
 def read_json(source: Source) -> dict[str, list[Any]]:
-    """Read records, one on each line or all in one list, as columns. A record that lacks a key gets None."""
+    """Read records, or a table in any layout of pandas's `to_json`, as columns. A record that lacks a key gets None."""
     with source.open_text() as file:
         text = file.read()
     records, decoder, position = [], json.JSONDecoder(), 0
@@ -29,12 +29,35 @@ def read_json(source: Source) -> dict[str, list[Any]]:
         raise Mistake(f"line {error.lineno:,} is not valid JSON ({error.msg})") from None
     if len(records) == 1 and isinstance(records[0], list):
         records = records[0]
+    elif len(records) == 1 and isinstance(records[0], dict):
+        records = _records_in(records[0], source.suffix)
     if not records:
         raise Mistake("it is empty")
     records = [record if isinstance(record, dict) else {"value": record} for record in records]
     names = dict.fromkeys(name for record in records for name in record)
     check_size(len(records), len(names))
     return {name: [record.get(name) for record in records] for name in names}
+
+
+def _records_in(whole: dict[str, Any], suffix: str) -> list[Any]:
+    """Return the records of a file's only object, which is a table or else a single record."""
+    if all(isinstance(whole.get(key), list) for key in ("columns", "data")):
+        return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
+    if whole.keys() == {"schema", "data"}:
+        index = ["index"] if whole["schema"].get("primaryKey") == ["index"] else []
+        return [{name: value for name, value in row.items() if name not in index} for row in whole["data"]]
+    parts = list(whole.values())
+    if all(isinstance(part, dict) for part in parts):
+        inner = dict.fromkeys(key for part in parts for key in part)
+        if all(map(str.isdigit, whole)) and not all(map(str.isdigit, inner)):
+            return parts
+        check_size(len(inner), len(whole))
+        return [{name: column.get(key) for name, column in whole.items()} for key in inner]
+    lists = suffix == ".json" and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts)
+    # Lists that hold nothing but objects are one record's, such as its messages.
+    if lists and not all(isinstance(item, dict) for part in parts for item in part):
+        return [dict(zip(whole, row, strict=True)) for row in zip(*parts, strict=True)]
+    return [whole]
 
 
 def read_arrow(source: Source) -> "pyarrow.Table":

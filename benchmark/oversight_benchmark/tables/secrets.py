@@ -7,7 +7,7 @@ import numpy as np
 from oversight_protocol import Array
 
 from ..core.errors import Mistake
-from .spelling import Mark, dates, folded, is_gap, levels, numbers
+from .spelling import SAMPLE, Mark, dates, folded, is_gap, levels, numbers, units
 
 BINS = 4
 MOST_UNBINNED = 20
@@ -116,8 +116,9 @@ def _numeric_readings(
 ) -> list[tuple[Array, list[str], str]]:
     present = amounts[~np.isnan(amounts)]
     distinct, counts = np.unique(present, return_counts=True)
-    # 1 and 1.0 are one class, but codes too long for a float are told apart by their text.
-    exact = (codes, names) if moments or np.abs(distinct).max(initial=0) > 2**53 else identify(amounts)
+    # 1 and 1.0 are one class, but $1 and £1 are not, and codes too long for a float are told apart by their text.
+    by_text = moments or np.abs(distinct).max(initial=0) > 2**53 or len(set(map(units, names[:SAMPLE])) - {""}) > 1
+    exact = (codes, names) if by_text else identify(amounts)
     if bins == 0 or len(distinct) <= (MOST_UNBINNED if bins is None else 1):
         return [(*exact, "as it is")]
     as_codes = [(*exact, AS_CODES)]

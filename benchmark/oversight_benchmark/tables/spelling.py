@@ -73,6 +73,11 @@ def number(text: str, mark: Mark) -> float:
     return float(text.replace("," if mark == "." else ".", "").replace(",", "."))
 
 
+def units(text: str) -> str:
+    """Return the currency or percent signs that `number` ignores."""
+    return "".join(_DECORATION.findall(unicodedata.normalize("NFKC", text))).strip("' \u2019")
+
+
 def is_number(text: str) -> bool:
     """Whether a text is a number with either decimal mark."""
     return not (np.isnan(number(text, ".")) and np.isnan(number(text, ",")))

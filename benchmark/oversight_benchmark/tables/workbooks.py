@@ -23,7 +23,10 @@ def read_workbook(source: Source, wanted: Sequence[str], sheet: str | None = Non
         names = [name for name in workbook.sheet_names if not sheet or name.casefold() == sheet.casefold()]
         if not names:
             raise Mistake(f"there is no sheet {sheet!r}, only {', '.join(map(repr, workbook.sheet_names))}")
-        sheets = {name: _rows(workbook.get_sheet_by_name(name, load_merged_cells=True), wanted) for name in names}
+        sheets, margins = {}, {}
+        for name in names:
+            loaded = workbook.get_sheet_by_name(name, load_merged_cells=True)
+            sheets[name], margins[name] = _rows(loaded, wanted), (loaded.start or (0, 0))[1]
         several = len(workbook.sheet_names) > 1
     named = [name for name, rows in sheets.items() if rows and find_header(rows[:HEAD_ROWS], wanted)[0]]
     best, *others = sorted(named or sheets, key=lambda name: -len(sheets[name]))
@@ -33,6 +36,7 @@ def read_workbook(source: Source, wanted: Sequence[str], sheet: str | None = Non
             "save one as a file of its own or, in an audit, name it with --sheet"
         )
     grid = Grid.of(sheets[best], wanted)
+    grid.margin = margins[best]
     if several:
         grid.notes.append(f"Only the sheet {best!r} was read.")
     return grid

@@ -1,6 +1,7 @@
 """Writes columns to a file whose ending gives the format."""
 
 import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,11 @@ def write_columns(path: Path, named: list[tuple[str, Array]]) -> None:
     elif suffix == ".npz":
         if len(dict(named)) < len(named):
             raise Mistake(f"cannot write {path}: several columns have one name, so use .csv or .parquet")
-        np.savez(file, allow_pickle=False, **{name: _plain(values) for name, values in named})
+        # numpy's savez would take a column named `file` for its own argument.
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, values in named:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, _plain(values), allow_pickle=False)
     elif len(named) == 1:
         np.save(file, _plain(named[0][1]))
     else:
