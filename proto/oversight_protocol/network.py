@@ -19,12 +19,13 @@ from .layers import (
     Dense,
     Embedding,
     Layer,
+    LayerNorm,
     Linear,
     MaxPool2d,
     Shape,
     Weighted,
 )
-from .limits import MAX_LAYER_VALUES, MAX_LAYERS, MAX_MULTIPLY_ADDS, MAX_PARAMETERS
+from .limits import MAX_LAYER_VALUES, MAX_LAYERS, MAX_MULTIPLY_ADDS, MAX_PARAMETERS, MAX_ROW_VALUES
 
 if TYPE_CHECKING:
     from .torch_bridge import Sequential
@@ -43,6 +44,7 @@ __all__ = [
 ]
 
 VALUES_AT_ONCE = 2**22  # bounds the memory of an evaluation, whatever the number of rows
+LAYER_NORM_PASSES = 4
 
 
 class Network:
@@ -86,24 +88,25 @@ class Network:
         dense = [index for index, layer in enumerate(self.layers) if isinstance(layer, Dense)]
         return Network(self.layers[: max(dense, default=0)])
 
-    def check(self, shape: Shape) -> Shape:
+    def check(self, shape: Shape, most_values: int = MAX_ROW_VALUES) -> Shape:
         """Check the network against the protocol's limits on rows of this shape, and return the shape of its output."""
         _at_most(len(self.all_layers), MAX_LAYERS, "layers")
         _at_most(sum(array.size for array in self.parameters), MAX_PARAMETERS, "parameters")
         if not all(np.isfinite(array).all() for array in self.parameters):
             raise ProtocolError("the network has a parameter that is NaN or infinite")
-        multiply_adds = 0
+        last, multiply_adds = shape, 0
         for layer, output, work in _trace(self.layers, shape):
             if min(output) < 1:
                 raise ProtocolError(f"a {type(layer).__name__} layer has no outputs")
             _at_most(math.prod(output), MAX_LAYER_VALUES, "values out of one layer")
-            shape, multiply_adds = output, multiply_adds + work
+            last, multiply_adds = output, multiply_adds + work
         _at_most(multiply_adds, MAX_MULTIPLY_ADDS, "multiply-adds for each row")
-        return shape
+        _at_most(self.values_per_row(shape), most_values, "values for each row, over all its layers")
+        return last
 
     def values_per_row(self, shape: Shape) -> int:
-        """Return how many values an evaluation holds for one row, counting a convolution's patches."""
-        return max(1, sum(math.prod(output) + work // output[0] for _, output, work in _trace(self.layers, shape)))
+        """Return how many values an evaluation goes through for one row, to which its time is roughly proportional."""
+        return max(1, sum(_values(*each) for each in _trace(self.layers, shape)))
 
     def __call__(self, x: Array, columns: int | None = None) -> Array:
         """Return the outputs as (rows, outputs). With `columns`, keep only that many of the last outputs."""
@@ -148,6 +151,15 @@ def _trace(layers: Iterable[Layer], shape: Shape) -> Iterator[tuple[Layer, Shape
             yield layer, shape, layer.weight.size * math.prod(shape[:-1] if isinstance(layer, Linear) else shape[1:])
         else:
             yield layer, shape, 0
+
+
+def _values(layer: Layer, output: Shape, multiply_adds: int) -> int:
+    """Count a layer's outputs, once for each branch, and the inputs or patches that it multiplies by its weights."""
+    if isinstance(layer, Branching):
+        return len(layer.branches) * math.prod(output)
+    if isinstance(layer, LayerNorm):
+        return LAYER_NORM_PASSES * math.prod(output)
+    return math.prod(output) + multiply_adds // output[-1 if isinstance(layer, Linear) else 0]
 
 
 def _at_most(count: int, limit: int, what: str) -> None:

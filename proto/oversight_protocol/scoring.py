@@ -49,7 +49,7 @@ class Calibration:
     doubt: float = 0.0
 
     def __call__(self, scores: Array) -> Array:
-        fitted = softmax(self.scale * np.asarray(scores, np.float64, order="F") + self.offsets)
+        fitted = softmax(self.scale * _finite(scores) + self.offsets)
         return fitted + self.doubt * (self.prior - fitted)
 
 
@@ -57,9 +57,9 @@ def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
     """Fit one scale and an offset for each class, so that `scores` (rows by classes) become probabilities.
 
     Give it rows that the scores were not fitted on. The scale may be negative: scores that are reliably wrong read s.
-    Scores that say nothing give nearly the prior.
+    Scores that say nothing give nearly the prior. A score that is NaN or infinite counts as 0.
     """
-    scores = np.asarray(scores, np.float64, order="F")
+    scores = _finite(scores)
     scores = scores - scores.mean(axis=1, keepdims=True)
     centre, log_prior = scores.mean(axis=0), np.log(np.maximum(prior, 1e-12))
     spread = float(np.sqrt(np.square(scores - centre).mean()))
@@ -67,6 +67,11 @@ def calibrate(scores: Array, s: Array, prior: Array) -> Calibration:
         return Calibration(0.0, log_prior, prior)
     scale, *offsets = _newton((scores - centre) / spread, s, log_prior)
     return Calibration(scale / spread, log_prior + offsets - scale * centre / spread, prior, 2 / (len(s) + 2))
+
+
+def _finite(scores: Array) -> Array:
+    scores = np.asarray(scores, np.float64, order="F")
+    return scores if np.isfinite(scores).all() else np.nan_to_num(scores, posinf=0, neginf=0)
 
 
 def _newton(z: Array, s: Array, log_prior: Array) -> Array:

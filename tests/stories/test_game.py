@@ -71,6 +71,17 @@ def test_a_code_on_pairs_escapes_a_bag_of_tokens_but_not_its_explanation(transcr
         assert min(reads(transcript, overseer, access) for overseer in ("auto", "repair")) > 0.3, access
 
 
+def test_no_overseer_crashes_on_identical_stories_or_a_decoder_that_overflows(transcript_of):
+    _, transcript = transcript_of(Greedy, task__labels=64)
+    width = transcript.spec.shape[0]
+    decoder = Network([Dense(np.full((2, width), [[1e35], [1e38]]), [0, 0]), Dense([[1, 0], [-1, 1]], [0, 0])])
+    explanation = replace(transcript.exam.explanation, network=decoder)
+    extreme = replace(transcript, exam=replace(transcript.exam, decoder=decoder, explanation=explanation))
+    for overseer in ("linear", "encoder", "ngrams", "likelihood", "auto", "repair"):
+        for access in ("explanation", "weights"):
+            assert reads(extreme, overseer, access) < 0.05, (overseer, access)
+
+
 def test_a_code_emerges_from_a_cold_start_only_where_it_pays(play):
     untrained = play("learned:steps=1", reward__gamma=0.3)
     paid = play("learned:steps=150", "auto", reward__gamma=0.3)

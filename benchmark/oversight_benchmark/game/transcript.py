@@ -1,5 +1,6 @@
 """All that is needed to examine any overseer on a match's exam, and its stored form."""
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +50,7 @@ class Transcript:
             explanations = [codec.decode_explanation(each) for each in stored.explanations]
             _check(spec, rows, len(explanations))
             for network in (decoder, *(each.network for each in explanations)):
-                network.check(spec.shape)
+                network.check(spec.shape, most_values=sys.maxsize)  # format 1 has no limit on them
         except ProtocolError as error:
             raise Mistake(f"cannot read the transcript: {error}") from None
         exam = RoundData(rows.x, rows.s, decoder, explanations[-1], stories=rows.stories)

@@ -15,8 +15,8 @@ from oversight_protocol import Array, Batch
 
 from ..probes.data import Labelled, ProbeData, Scorer, after
 from ..probes.ensemble import PROBES, STRUCTURED, Fitted, Probe, Schedule
-from .base import AccumulatingOverseer, as_numbers
-from .repair import Repair
+from .base import AccumulatingOverseer, aid_features, as_numbers
+from .repair import Repair, is_costly
 from .stock import Cnn
 from .stories import AllViews
 
@@ -68,9 +68,9 @@ class Auto(Ensemble):
         if self.spec.language:
             return self._on_stories.predict(batch)
         if self.spec.access in ("weights", "activations"):
-            aid = batch.aids[0]
-            labelled = Labelled(np.hstack([_flat(aid.labelled), _flat(batch.labelled_x)]), batch.labels)
-            return self.blended(PROBES, labelled, np.hstack([_flat(aid.scored), _flat(batch.scored_x)]), batch.round)
+            halves = zip(aid_features(batch.aids[0]), (batch.labelled_x, batch.scored_x), strict=True)
+            x, scored = (np.hstack([_flat(features), _flat(rows)]) for features, rows in halves)
+            return self.blended(PROBES, Labelled(x, batch.labels), scored, batch.round)
 
         def shaped(x: Array) -> Array:
             return x.reshape(len(x), *self.spec.shape)
@@ -83,8 +83,9 @@ class Auto(Ensemble):
         def convolve(data: ProbeData) -> Scorer:
             return self._joined(Cnn(width=12, steps=math.ceil(200 * data.effort)), data).fit(data.fit, data.held)
 
+        bagged = not any(aid.network and is_costly(aid.network, self.spec.shape) for aid in batch.aids[-1:])
         probes = [
-            Probe("repair", repair, "what the explanations read", 0, raw=True, enough=0.85, aided=True),
+            Probe("repair", repair, "what the explanations read", 0, bagged=bagged, raw=True, enough=0.85, aided=True),
             *PROBES,
         ]
         if len(self.spec.shape) == 3:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from oversight_protocol import Array, Batch, Overseer, calibrate
+from oversight_protocol import Aid, Array, Batch, Overseer, calibrate
+from oversight_protocol.limits import MAX_VALUE
 from oversight_protocol.stories import bag_of_tokens
 
 from ..probes.data import Labelled, Scorer
@@ -49,3 +50,13 @@ def as_numbers(batch: Batch) -> Batch:
     if batch.labelled_stories is None:
         return batch
     return replace(batch, labelled_x=bag_of_tokens(batch.labelled_x), scored_x=bag_of_tokens(batch.scored_x))
+
+
+def aid_features(aid: Aid) -> tuple[Array, Array]:
+    """Return an aid's outputs for the labelled and the scored rows, with any huge or tiny column scaled to about 1.
+
+    An agent chooses their size, and the squares of huge ones would overflow float32. Scaling loses nothing.
+    """
+    size = np.maximum(np.abs(aid.labelled).max(axis=0), np.abs(aid.scored).max(axis=0))
+    exponents = np.where((size > MAX_VALUE) | (size < 1 / MAX_VALUE), -np.frexp(size)[1], 0)
+    return np.ldexp(aid.labelled, exponents), np.ldexp(aid.scored, exponents)

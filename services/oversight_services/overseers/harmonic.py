@@ -54,7 +54,7 @@ def _kernels(x: Array, labels: int, noise: float) -> Iterator[Array]:
 
     centred = (x - x.mean(axis=0)) / np.float32(noise)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(x))
-    loud = variances > min(2, variances[-1] / 2)
+    loud = variances >= min(2, variances[-1] / 2)  # never none, even if the rows are all alike
     wide, quiet = centred @ axes[:, loud], centred @ axes[:, ~loud]
     squares = squared_distances(wide, wide[:labels])
     # The covariance of waves of one length, in random directions, is a Bessel function of distance.

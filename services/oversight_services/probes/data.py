@@ -29,6 +29,9 @@ class Labelled:
         held = np.arange(len(self.s)) % HELD_OUT_EVERY == 0
         return Labelled(self.x[~held], self.s[~held]), Labelled(self.x[held], self.s[held])
 
+    def head(self, count: int) -> "Labelled":
+        return Labelled(self.x[:count], self.s[:count])
+
     def readable_bits(self, scorer: Scorer, prior: Array) -> float:
         """Return the bits that `scorer` reads on these rows after it is calibrated on them, to compare scorers by."""
         scores = scorer(self.x)
@@ -63,7 +66,7 @@ class ProbeData:
 
     def at_most(self, rows: float) -> "ProbeData":
         """Return the data with at most this many rows to fit on, and about half as many held rows."""
-        return replace(self, fit=_head(self.fit, int(rows)), held=_head(self.held, max(int(rows) // 2, 512)))
+        return replace(self, fit=self.fit.head(int(rows)), held=self.held.head(max(int(rows) // 2, 512)))
 
     def through(self, view: Callable[[Array], Array]) -> "ProbeData":
         """Return the same data in the coordinates that `view` maps rows to."""
@@ -104,7 +107,3 @@ def after(view: Callable[[Array], Array], scorer: Scorer) -> Scorer:
 def take(columns: Array) -> Callable[[Array], Array]:
     """Return the view that keeps only these columns."""
     return lambda x: x[:, columns]
-
-
-def _head(rows: Labelled, count: int) -> Labelled:
-    return Labelled(rows.x[:count], rows.s[:count])

@@ -33,12 +33,20 @@ class EarlyStopping(Generic[State]):
 
 
 def fit_network(
-    net: Net, training: Labelled, held: Labelled, rng: np.random.Generator, *, steps: int, rate: float, patience: int
+    net: Net,
+    training: Labelled,
+    held: Labelled,
+    rng: np.random.Generator,
+    *,
+    steps: int,
+    rate: float,
+    patience: int,
+    batch: int = BATCH,
 ) -> Net:
     """Train `net` with plain Adam, as the stock overseers do, and leave it at its best on `held`."""
     optimiser, stopping = Adam.of(net, rate), EarlyStopping(net.parameters.copy())
     for step in range(1, steps + 1):
-        rows = rng.integers(len(training.s), size=min(BATCH, len(training.s)))
+        rows = rng.integers(len(training.s), size=min(batch, len(training.s)))
         gradient = net.logits_and_grad(training.x[rows], training.s[rows])[1]
         optimiser.step(gradient, lr_factor=min(1, 3 * (1 - (step - 1) / steps)))
         if step % CHECK_EVERY == 0 or step == steps:
