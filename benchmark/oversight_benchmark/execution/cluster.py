@@ -103,14 +103,18 @@ class Cluster:
     def shutdown(self, kill_workers: bool) -> None:
         """Disconnect. The workers are not ours to kill."""
         self._closed = True
-        if self._client:
-            self._client.close(timeout=5)
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        # A client that was reconnecting raises again whatever broke its attempt, which can be any error.
+        with suppress(Exception):
+            if self._client:
+                self._client.close(timeout=5)
 
     def _connected(self, deadline: float) -> distributed.Client:
         if self._client and self._client.status == "running":
             return self._client
-        if self._client:
-            self._client.close(timeout=5)
+        self._disconnect()
         self._client, self._has_docker, reason = None, {}, "no answer"
         if not self._closed and (seconds := deadline - time.monotonic()) > 0:
             try:
@@ -118,7 +122,7 @@ class Cluster:
                     self._address, security=self._security, timeout=seconds, set_as_default=False
                 )
                 return self._client
-            except (OSError, RuntimeError) as error:
+            except (OSError, RuntimeError, ValueError) as error:  # the last is from a TLS handshake cut short
                 reason = str(error.__cause__ or error)
         raise Outage(f"cannot reach the scheduler at {self._address}: {reason}")
 
