@@ -1,6 +1,6 @@
 """Compares the probes with their peers on real data after linear erasure: real.py RESULTS.json [READER ...].
 
-Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and `pip install transformers`.
+Pictures need Debian's dataset-fashion-mnist. Sentences need Debian's fortunes and the lm extra.
 """
 
 import gzip
