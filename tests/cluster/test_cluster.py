@@ -230,3 +230,17 @@ def test_killing_a_worker_and_the_scheduler_loses_nothing_and_gives_the_local_bo
     assert stored(home).items() > kept.items()
     local = run(tmp_path / "suite.toml", home=tmp_path / "local", workers=1)
     assert json.loads(printed) == local.model_dump(mode="json")
+
+
+def test_an_error_in_closing_a_broken_client_is_only_an_outage():
+    class Broken:
+        status = "connecting"
+
+        def close(self, timeout):
+            raise ValueError("IOStream is not idle; cannot convert to SSL")
+
+    connection = cluster.Cluster("tcp://127.0.0.1:1")
+    connection._client = Broken()
+    connection.shutdown(kill_workers=False)
+    with pytest.raises(Outage, match="cannot reach the scheduler"):
+        connection.wait()
